@@ -60,8 +60,8 @@ def parser() -> ArgumentParser:
     top = ArgumentParser(prog="python -m benchmarks", description=__doc__)
     commands = top.add_subparsers(required=True, dest="command")
     ours, both = ["fuzzyspark"], ["people", "companies"]
-    rivals = ["string_grouper", "splink-duckdb@0.5", "splink-duckdb@0.9"]
-    add = benchmark(commands, "quality", runs.quality, "F1 on labelled sets", ours + rivals)
+    competition = ["string_grouper", "splink-duckdb@0.5", "splink-duckdb@0.9"]
+    add = benchmark(commands, "quality", runs.quality, "F1 on labelled sets", ours + competition)
     add("data", nargs="+", type=path, metavar="FOLDER", help="sets and collections of sets, or one folder of them")
     everyone = [*ours, "fuzzyspark-warm", *PEERS]
     benchmark(commands, "speed", runs.speed, "time, memory and F1", everyone, kinds=both, rows=[100_000])

@@ -11,22 +11,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import labelled
+from fuzzyspark.arrays import find, hash_strings
+from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.scoring import Batch, scored, whole
 from fuzzyspark.columns import parse_on
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.flow.parcels import Parcel
-from fuzzyspark.grouping.run import run_grouping
-from fuzzyspark.lookups.run import run_lookup
-from fuzzyspark.matching.batches import Batch, scored, whole
-from fuzzyspark.matching.candidates import Search
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.decisions import Rules, among
-from fuzzyspark.matching.effort import Effort
-from fuzzyspark.matching.pipeline import Options, candidate_pairs, collapsed, texts_of
-from fuzzyspark.matching.samples import first_pairs, first_records
-from fuzzyspark.scoring.fit import fit_grouping, fit_lookup
-from fuzzyspark.scoring.model import Model, Priors
-from fuzzyspark.scoring.profile import make_profile
-from fuzzyspark.text.arrays import find, hash_strings
+from fuzzyspark.comparators.statistics import term_statistics
+from fuzzyspark.engine.flow import Parcel
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.model.fit import fit_grouping, fit_lookup
+from fuzzyspark.model.model import Model, Priors
+from fuzzyspark.pipeline.group import run_grouping
+from fuzzyspark.pipeline.lookup import run_lookup
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.samples import first_pairs, first_records
+from fuzzyspark.pipeline.steps import Options, candidate_pairs, collapsed, texts_of
+from fuzzyspark.resolve.decisions import Rules, among
 from fuzzyspark.text.records import Spec
 
 
@@ -72,8 +72,8 @@ class Example:
         self.records = collapsed(self.rows, self.options.spec, self.layouts)
         right = list(self.layouts)[-1]
         count = self.records.counts[f"{right}_records"]
-        self.profile = make_profile(texts_of(first_records(self.records, right)), len(texts), count)
-        self.search = Search(self.options.spec, self.profile, Effort.for_size(count), 1, right)
+        self.statistics = term_statistics(texts_of(first_records(self.records, right)), len(texts), count)
+        self.search = Search(self.options.spec, self.statistics, Budget.for_size(count), 1, right)
         self.candidates = candidate_pairs(self.records, self.search, Rules(), exhaustive=False)
 
     @cached_property
@@ -96,8 +96,8 @@ class Example:
     def fitted(self, priors: Priors) -> Model:
         pairs = first_pairs(self.candidates, first_records(self.records, "left"), self.search)
         if self.task == "group":
-            return fit_grouping(pairs.comparison, self.options.spec.fuzzy, self.profile, priors)
-        return fit_lookup(pairs.comparison, pairs.left, pairs.right, self.options.spec.fuzzy, self.profile, priors)
+            return fit_grouping(pairs.comparison, self.options.spec.fuzzy, self.statistics, priors)
+        return fit_lookup(pairs.comparison, pairs.left, pairs.right, self.options.spec.fuzzy, self.statistics, priors)
 
     def answers(self, model: Model, threshold: float | None = None) -> pd.DataFrame:
         options = replace(self.options, model=model, threshold=threshold)
@@ -118,7 +118,7 @@ class Example:
 
     def calibration_error(self, priors: Priors) -> float:
         """Of `_Confidence` at a threshold of 0, in ten bins."""
-        answers = self.answers(Model.prior(self.task, self.options.spec.fuzzy, self.profile, priors), threshold=0)
+        answers = self.answers(Model.prior(self.task, self.options.spec.fuzzy, self.statistics, priors), threshold=0)
         confidence = answers["confidence"].to_numpy()
         gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - self._correct(answers))
         return float(np.abs(gaps).sum() / len(answers))

@@ -24,7 +24,7 @@ from benchmarks.generate import generate
 from benchmarks.labelled import about, tables
 from benchmarks.warm import seconds
 from fuzzyspark import cli
-from fuzzyspark.session import local_conf, spark_for
+from fuzzyspark.io.session import local_conf, spark_for
 
 JOB = """
 [source.rows]

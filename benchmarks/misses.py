@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 import fuzzyspark as fs
 from benchmarks import bare, warm
 from benchmarks.labelled import about, discover
-from fuzzyspark.review.explain import MAX_PAIRS
+from fuzzyspark.quality.explain import MAX_PAIRS
 
 
 def true_pairs(folder: Path) -> pd.DataFrame:

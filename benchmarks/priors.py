@@ -1,4 +1,4 @@
-"""Fit the constants in fuzzyspark/scoring/priors.json, and check them by leaving each set out in turn.
+"""Fit the constants in fuzzyspark/model/priors.json, and check them by leaving each set out in turn.
 
     python -m benchmarks.priors FOLDER... [--write]
 
@@ -16,9 +16,9 @@ import numpy as np
 
 from benchmarks import labelled
 from benchmarks.examples import Example
-from fuzzyspark.scoring.model import EQUAL_BONUS, Priors, sigmoid, weigh
-from fuzzyspark.scoring.rivals import RIVAL_SIGNALS, Rivals
-from fuzzyspark.scoring.signals import SIGNALS, Columns, Signals
+from fuzzyspark.model.competition import COMPETITION_FEATURES, Competition
+from fuzzyspark.model.features import FEATURES, Columns, Features
+from fuzzyspark.model.model import EQUAL_BONUS, Priors, sigmoid, weigh
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = "cases"
@@ -34,7 +34,7 @@ SCORE = (
     "unmatched_words",
     "thin",
 )
-LOOKUP = ("constant", *RIVAL_SIGNALS, "table_size", "near_equal", "differing_columns", "changed_word")
+LOOKUP = ("constant", *COMPETITION_FEATURES, "table_size", "near_equal", "differing_columns", "changed_word")
 CAREFUL = (
     "constant",
     "score",
@@ -61,7 +61,9 @@ class Evidence:
 
     def __post_init__(self) -> None:
         example, similarity = self.example, self.example.pairs.comparison.similarity
-        self.signals = Signals(example.pairs.comparison, Columns(example.profile, [1] * len(example.columns))).of_pairs
+        self.features = Features(
+            example.pairs.comparison, Columns(example.statistics, [1] * len(example.columns))
+        ).of_pairs
         usual = np.quantile(similarity[example.right], 0.3) if example.right.any() else 1
         chance = np.where(example.right, 1, np.clip((similarity / usual) ** 6, 0.03, 1)) * (similarity < 1)
         chance = np.minimum(chance * self.wanted / max(chance.sum(), 1e-9), 1)
@@ -69,22 +71,26 @@ class Evidence:
         self.weight = 1 / chance[self.chosen]
 
     def pair_rows(self, names: Sequence[str], score: Mapping[str, float]) -> Rows:
-        signals = self.signals[:, self.chosen]
-        named = dict(zip(SIGNALS, signals, strict=True)) | {"score": weigh(score, SIGNALS, signals)}
+        features = self.features[:, self.chosen]
+        named = dict(zip(FEATURES, features, strict=True)) | {"score": weigh(score, FEATURES, features)}
         return np.stack([named[name] for name in names], axis=1), self.example.right[self.chosen], self.weight
 
     def best_rows(self, names: Sequence[str], score: Mapping[str, float]) -> Rows:
         pairs = self.example.pairs
         equal = pairs.comparison.similarity == 1
-        scores = weigh(score, SIGNALS, self.signals) + EQUAL_BONUS * equal
-        rivals = Rivals(pairs.left, pairs.right_text, scores, self.signals[SIGNALS.index("shared_code")])
-        best = np.flatnonzero(rivals.best & ~equal[rivals.order])[: self.wanted]
+        scores = weigh(score, FEATURES, self.features) + EQUAL_BONUS * equal
+        competition = Competition(pairs.left, pairs.right_text, scores, self.features[FEATURES.index("shared_code")])
+        best = np.flatnonzero(competition.best & ~equal[competition.order])[: self.wanted]
         named = dict(
-            zip(SIGNALS + RIVAL_SIGNALS, [*self.signals[:, rivals.order[best]], *rivals.signals[:, best]], strict=True)
+            zip(
+                FEATURES + COMPETITION_FEATURES,
+                [*self.features[:, competition.order[best]], *competition.features[:, best]],
+                strict=True,
+            )
         )
         return (
             np.stack([named[name] for name in names], axis=1),
-            self.example.right[rivals.order[best]],
+            self.example.right[competition.order[best]],
             np.ones(len(best)),
         )
 
@@ -167,7 +173,7 @@ def main() -> None:
     sets = gather(args.folders)
     priors = fit_priors(sets)
     if args.write:
-        (ROOT / "fuzzyspark" / "scoring" / "priors.json").write_text(json.dumps(priors, indent=2) + "\n")
+        (ROOT / "fuzzyspark" / "model" / "priors.json").write_text(json.dumps(priors, indent=2) + "\n")
     print("| set | F1 | F1, left out | calibration error | calibration error, left out |\n|---|---|---|---|---|")
     columns: list[list[float]] = [[], [], [], []]
     for name in [name for name in sets if name != CASES]:

@@ -23,7 +23,7 @@ from pyspark.sql import functions as F
 import fuzzyspark as fs
 from benchmarks.labelled import about, score
 from benchmarks.warm import read, seconds
-from fuzzyspark.session import spark_for
+from fuzzyspark.io.session import spark_for
 
 LOOKED_UP, ROUNDS, WARMING_ROWS = 10_000, 20, 25_000
 Say = Callable[[str], None]

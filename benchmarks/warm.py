@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 import fuzzyspark as fs
 from benchmarks.bare import start, trivial
 from benchmarks.labelled import ANSWER, about, tables
-from fuzzyspark.spark.frames import quoted
+from fuzzyspark.engine.spark.frames import quoted
 
 
 def read(spark: SparkSession, folder: Path) -> list[DataFrame]:

@@ -8,23 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 from fuzzyspark.columns import Cutoff, Exact, Fuzzy
 from fuzzyspark.errors import ConfigError, DataError, FuzzySparkError, LimitError, StoreError
-from fuzzyspark.golden import Rule, golden  # not lazy: see that package
-from fuzzyspark.review import review  # not lazy: see that package
+from fuzzyspark.rules import Rule
 
 if TYPE_CHECKING:
+    from fuzzyspark.api.golden import golden
     from fuzzyspark.api.group import group
     from fuzzyspark.api.index import Index
     from fuzzyspark.api.lookup import lookup
     from fuzzyspark.api.results import release, summary
+    from fuzzyspark.api.review import review
     from fuzzyspark.api.similarity import similarity
     from fuzzyspark.api.state import group_changes
-    from fuzzyspark.review.evaluation import Evaluation, evaluate
-    from fuzzyspark.review.explain import explain, explain_many
-    from fuzzyspark.review.explain.findings import Explanation
-    from fuzzyspark.scoring.model import Model
+    from fuzzyspark.model.model import Model
+    from fuzzyspark.quality.evaluation import Evaluation, evaluate
+    from fuzzyspark.quality.explain import explain, explain_many
+    from fuzzyspark.quality.explain.findings import Explanation
     from fuzzyspark.summaries import Summary
 
 _HOMES: dict[str, str] = {
+    "golden": "api.golden",
+    "review": "api.review",
     "group": "api.group",
     "group_changes": "api.state",
     "Index": "api.index",
@@ -33,12 +36,12 @@ _HOMES: dict[str, str] = {
     "summary": "api.results",
     "similarity": "api.similarity",
     "Summary": "summaries",
-    "Model": "scoring.model",
-    "Evaluation": "review.evaluation",
-    "evaluate": "review.evaluation",
-    "explain": "review.explain",
-    "explain_many": "review.explain",
-    "Explanation": "review.explain.findings",
+    "Model": "model.model",
+    "Evaluation": "quality.evaluation",
+    "evaluate": "quality.evaluation",
+    "explain": "quality.explain",
+    "explain_many": "quality.explain",
+    "Explanation": "quality.explain.findings",
 }
 
 __all__ = [

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 from fuzzyspark.columns import Compared, column_from_dict, column_to_dict
-from fuzzyspark.scoring.model import Model
+from fuzzyspark.model.model import Model
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ import pytest
 
 from fuzzyspark.io.databases import DATABASES
 from fuzzyspark.io.jars import delta_package, jar_conf
-from fuzzyspark.session import DELTA_CONF, local_conf
+from fuzzyspark.io.session import DELTA_CONF, local_conf
 
 
 def find_program(name, folders=()):

@@ -10,13 +10,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fuzzyspark.columns import Compared, On, check_fraction, parse_on
+from fuzzyspark.engine.flow import MAX_SHARDS
+from fuzzyspark.engine.intake import as_text
+from fuzzyspark.engine.spark.decision_keys import decision_key
+from fuzzyspark.engine.spark.frames import quote, require_columns, require_frame
 from fuzzyspark.errors import ConfigError, LimitError
-from fuzzyspark.flow.parcels import MAX_SHARDS
-from fuzzyspark.matching.decisions import MAX_DECISIONS, Decisions
-from fuzzyspark.matching.intake import as_text
-from fuzzyspark.scoring.model import Model
-from fuzzyspark.spark.decision_keys import decision_key
-from fuzzyspark.spark.frames import quote, require_columns, require_frame
+from fuzzyspark.model.model import Model
+from fuzzyspark.resolve.decisions import MAX_DECISIONS, Decisions
 from fuzzyspark.text.records import Spec
 from fuzzyspark.text.synonyms import one_form
 

@@ -12,16 +12,16 @@ from fuzzyspark.api.arguments import Place, Synonyms, Threshold
 from fuzzyspark.api.results import REHEARSING, Names, Output, Replay, running
 from fuzzyspark.api.state import GroupState
 from fuzzyspark.columns import On
+from fuzzyspark.engine.intake import Intake, load
+from fuzzyspark.engine.rows import lend_rows
+from fuzzyspark.engine.spark.frames import require_frame
+from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.grouping.output import GroupRows
-from fuzzyspark.grouping.run import run_grouping
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.intake import Intake, load
-from fuzzyspark.matching.pipeline import Options
-from fuzzyspark.matching.rows import lend_rows
-from fuzzyspark.scoring.model import Model
-from fuzzyspark.spark.frames import require_frame
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.model.model import Model
+from fuzzyspark.pipeline.group import run_grouping
+from fuzzyspark.pipeline.group_rows import GroupRows
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.steps import Options
 
 
 def group(

@@ -14,22 +14,22 @@ from fuzzyspark.api import arguments
 from fuzzyspark.api.arguments import Place, Synonyms
 from fuzzyspark.api.results import working
 from fuzzyspark.columns import Compared, On, parse_on
+from fuzzyspark.engine.flow import Parts
+from fuzzyspark.engine.intake import Intake, load
+from fuzzyspark.engine.rows import output_table
+from fuzzyspark.engine.spark.frames import require_frame
+from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.errors import ConfigError, DataError, StoreError, suggestion
-from fuzzyspark.flow.parcels import Parts
-from fuzzyspark.index.building import build
-from fuzzyspark.index.following import Followed
-from fuzzyspark.index.reference import Reference
-from fuzzyspark.index.refreshing import Refresh, refresh
-from fuzzyspark.index.tokens import current_tokens, row_ids
-from fuzzyspark.lookups.run import run_lookup
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.intake import Intake, load
-from fuzzyspark.matching.pipeline import Options
-from fuzzyspark.matching.rows import output_table
-from fuzzyspark.scoring.model import Model
-from fuzzyspark.spark.frames import require_frame
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.model.model import Model
+from fuzzyspark.pipeline.lookup import run_lookup
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.steps import Options
 from fuzzyspark.store.entries import live, storable
+from fuzzyspark.store.index.building import build
+from fuzzyspark.store.index.following import Followed
+from fuzzyspark.store.index.reference import Reference
+from fuzzyspark.store.index.refreshing import Refresh, refresh
+from fuzzyspark.store.index.tokens import current_tokens, row_ids
 from fuzzyspark.store.manifest import Manifest, spec_settings
 from fuzzyspark.store.publishing import LostRace
 from fuzzyspark.store.snapshot import Site, Snapshot

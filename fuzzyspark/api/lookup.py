@@ -11,17 +11,17 @@ from fuzzyspark.api.arguments import Place, Synonyms, Threshold
 from fuzzyspark.api.index import Index
 from fuzzyspark.api.results import REHEARSING, Names, Output, Replay, running
 from fuzzyspark.columns import Cutoff, On
+from fuzzyspark.engine.intake import Intake, load
+from fuzzyspark.engine.rows import lend_rows
+from fuzzyspark.engine.spark.frames import require_columns, require_frame
+from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.index.searching import search_index
-from fuzzyspark.lookups.output import LookupRows
-from fuzzyspark.lookups.run import run_lookup
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.intake import Intake, load
-from fuzzyspark.matching.pipeline import Options
-from fuzzyspark.matching.rows import lend_rows
-from fuzzyspark.scoring.model import Model
-from fuzzyspark.spark.frames import require_columns, require_frame
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.model.model import Model
+from fuzzyspark.pipeline.lookup import run_lookup
+from fuzzyspark.pipeline.lookup_rows import LookupRows
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.steps import Options
+from fuzzyspark.store.index.searching import search_index
 
 SOLID, LIKELY = Cutoff(confidence=0.9), Cutoff()
 

@@ -11,14 +11,14 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
+from fuzzyspark.engine.flow import Flow, LastStage
+from fuzzyspark.engine.spark.flow import ClusterFlow
+from fuzzyspark.engine.spark.frames import FUSED
+from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.errors import ConfigError, suggestion
-from fuzzyspark.flow.cluster import ClusterFlow
-from fuzzyspark.flow.parcels import Flow, LastStage
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.outcome import Outcome
-from fuzzyspark.matching.pipeline import Options, progress
-from fuzzyspark.spark.frames import FUSED
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.pipeline.outcome import Outcome
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.steps import Options, progress
 from fuzzyspark.summaries import ColumnSummary, Summary
 
 Names = Mapping[str, str | None]
@@ -101,9 +101,9 @@ class Run:
         return result
 
     def summarise(self, outcome: Outcome, options: Options, output: Output, **facts: Any) -> None:
-        profile, model, counts = outcome.profile, outcome.model, outcome.counts
-        weights = model.column_weights(profile) if model else [column.weight for column in options.spec.fuzzy]
-        columns = zip(options.spec.fuzzy, profile.blank_share, profile.placeholders, weights, strict=True)
+        statistics, model, counts = outcome.statistics, outcome.model, outcome.counts
+        weights = model.column_weights(statistics) if model else [column.weight for column in options.spec.fuzzy]
+        columns = zip(options.spec.fuzzy, statistics.blank_share, statistics.placeholders, weights, strict=True)
         found, sampled = outcome.recall or (0, 0)
         facts |= {name: counts[name] for name in ("compared", "scored", "skipped", "cut")}
         self.summary = Summary(

@@ -8,10 +8,10 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from fuzzyspark.columns import Fuzzy
+from fuzzyspark.comparators.similarity import Scorer
+from fuzzyspark.comparators.statistics import term_statistics
+from fuzzyspark.engine.spark.frames import quoted
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.scoring.profile import make_profile
-from fuzzyspark.scoring.similarity import Scorer
-from fuzzyspark.spark.frames import quoted
 from fuzzyspark.text.records import Spec, make_records
 
 
@@ -34,5 +34,5 @@ def _similarities(left: pd.Series, right: pd.Series) -> pd.Series:
         np.concatenate([side.to_numpy(object) for side in (left, right)]), pa.large_string(), from_pandas=True
     )
     texts = make_records([values], spec)["text"]
-    scorer = Scorer(texts, spec.fuzzy, make_profile(texts[:0], 1, 0))
+    scorer = Scorer(texts, spec.fuzzy, term_statistics(texts[:0], 1, 0))
     return pd.Series(scorer.compare(np.arange(count), np.arange(count) + count).similarity)

@@ -11,19 +11,19 @@ from pyspark.sql import types as T
 
 from fuzzyspark.api.arguments import Place
 from fuzzyspark.api.results import Output, Run
+from fuzzyspark.engine.intake import Intake, load
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.engine.spark.frames import require_frame
 from fuzzyspark.errors import ConfigError, StoreError
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.grouping.output import GroupRows
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.intake import Intake, load
-from fuzzyspark.matching.outcome import Outcome
-from fuzzyspark.matching.pipeline import Options
-from fuzzyspark.spark.frames import require_frame
-from fuzzyspark.state.answers import SHOWN, current_rows
-from fuzzyspark.state.run import Update, events_of
+from fuzzyspark.pipeline.group_rows import GroupRows
+from fuzzyspark.pipeline.outcome import Outcome
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.steps import Options
 from fuzzyspark.store.entries import Enterer, column_types, storable, stored_schema
 from fuzzyspark.store.manifest import Manifest, spec_settings
 from fuzzyspark.store.snapshot import Site
+from fuzzyspark.store.state.answers import SHOWN, current_rows
+from fuzzyspark.store.state.run import Update, events_of
 
 _REMEDY = "start a new state at another path"
 
@@ -72,7 +72,7 @@ class GroupState:
 
         rows, groups = snapshot.manifest.rows, snapshot.manifest.facts["groups"]
         counts += Counter(matched=rows - groups)
-        outcome = Outcome(LocalFlow(), snapshot.basis.profile, snapshot.manifest.fitted, counts)
+        outcome = Outcome(LocalFlow(), snapshot.basis.statistics, snapshot.manifest.fitted, counts)
         run.summarise(outcome, self.options, output, task="group", rows=rows, groups=groups, key=key)
         stage = partial(current_rows, replace(last, own=[*last.own, "group"]))
         return run.finish(partial(snapshot.shelf(run.scratch).frame, self.site.spark, SHOWN, stage), output)

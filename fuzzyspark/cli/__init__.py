@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from fuzzyspark.cli.progress import showing_progress
 from fuzzyspark.errors import FuzzySparkError, suggestion
-from fuzzyspark.session import LocalOptions, local_options
+from fuzzyspark.io.session import LocalOptions, local_options
 
 COMMANDS = {
     "lookup": "find each input row's best matches in a reference",

@@ -6,7 +6,7 @@ import fuzzyspark as fs
 from fuzzyspark import io
 from fuzzyspark.cli.options import add_source_options, plain_source, source_from
 from fuzzyspark.cli.results import add_result_options, read_result, run_keywords
-from fuzzyspark.session import spark_for
+from fuzzyspark.io.session import spark_for
 
 _CURVE = ("threshold", "precision", "recall", "f1", "true_positives", "false_positives", "false_negatives")
 

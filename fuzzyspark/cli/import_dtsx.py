@@ -16,8 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fuzzyspark.dtsx import MAX_PACKAGE_BYTES, import_package
     from fuzzyspark.job.loading import inside
+    from fuzzyspark.ssis import MAX_PACKAGE_BYTES, import_package
 
     try:
         with args.package.open("rb") as file, inside(args.package):

@@ -13,7 +13,7 @@ from fuzzyspark import io
 from fuzzyspark.cli.column_options import add_column_options, columns_from
 from fuzzyspark.cli.matching import Input, add_scale_options, add_word_options, read_inputs, word_keywords
 from fuzzyspark.cli.options import PLACE, add_source_options, plain_source, source_from
-from fuzzyspark.session import spark_for
+from fuzzyspark.io.session import spark_for
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

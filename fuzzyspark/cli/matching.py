@@ -16,7 +16,7 @@ from fuzzyspark.cli.column_options import full_pair
 from fuzzyspark.cli.options import destination_from, options_of, plain_source
 from fuzzyspark.columns import check_fraction
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.session import spark_for
+from fuzzyspark.io.session import spark_for
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -35,8 +35,8 @@ def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
 def read_result(spark: SparkSession, source: io.Source) -> DataFrame:
     from pyspark.sql import functions as F
 
+    from fuzzyspark.engine.spark.frames import quoted
     from fuzzyspark.io.csv_writer import FORMULA
-    from fuzzyspark.spark.frames import quoted
 
     result = io.read(spark, source)
     if source.kind not in ("csv", "tsv"):

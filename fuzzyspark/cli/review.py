@@ -7,7 +7,7 @@ from fuzzyspark import io
 from fuzzyspark.cli.column_options import pair
 from fuzzyspark.cli.options import add_source_options, source_from
 from fuzzyspark.cli.results import add_result_options, read_result, run_keywords
-from fuzzyspark.session import spark_for
+from fuzzyspark.io.session import spark_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -26,8 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from fuzzyspark.io.session import spark_for
     from fuzzyspark.job import load, preflight
-    from fuzzyspark.session import spark_for
 
     if not all("=" in pair for pair in args.var):
         raise ConfigError("a --var has no value; write --var NAME=VALUE")

@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from fuzzyspark.engine.spark.sessions import runs_here
 from fuzzyspark.errors import DataError, LimitError
 from fuzzyspark.io import grids
 from fuzzyspark.io.endpoints import Source
 from fuzzyspark.io.header import Row
 from fuzzyspark.io.places import lasting_folder, literal_path
-from fuzzyspark.spark.sessions import runs_here
 
 MAX_SENT_BYTES = 32 << 20  # the driver sends a file up to this size to a cluster, which then need not see it
 MAX_REMOTE_BYTES = 512 << 20  # a file behind a URI is held whole by the task that parses it

@@ -10,9 +10,9 @@ from pathlib import Path
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
+from fuzzyspark.engine.spark.sessions import runs_here, unglobbed
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.endpoints import Endpoint
-from fuzzyspark.spark.sessions import runs_here, unglobbed
 
 _PROBES = 32
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from fuzzyspark.engine.spark.sessions import runs_here
 from fuzzyspark.errors import DataError
 from fuzzyspark.io import jdbc
 from fuzzyspark.io.checks import check
@@ -14,7 +15,6 @@ from fuzzyspark.io.grid_frames import read_grid
 from fuzzyspark.io.header import spelt_as
 from fuzzyspark.io.parquet_files import copy_for_spark, open_parquet, spark_schema
 from fuzzyspark.io.places import lasting_folder, literal_path, spark_path
-from fuzzyspark.spark.sessions import runs_here
 
 
 def read_source(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFrame:

@@ -12,12 +12,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from fuzzyspark.engine.spark.frames import quoted
+from fuzzyspark.engine.spark.kinds import arrow_schema
 from fuzzyspark.io import streams
 from fuzzyspark.io.csv_writer import write_csv
 from fuzzyspark.io.endpoints import Destination
 from fuzzyspark.io.values import JSON_OPTIONS, flat, for_csv, without_voids
-from fuzzyspark.spark.frames import quoted
-from fuzzyspark.spark.kinds import arrow_schema
 
 ROW_GROUP_BYTES = 32 << 20
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from fuzzyspark.spark.frames import map_batches
-from fuzzyspark.spark.sessions import runs_here
+from fuzzyspark.engine.spark.frames import map_batches
+from fuzzyspark.engine.spark.sessions import runs_here
 
 _CELL = T.StructType([T.StructField("cell", T.BinaryType())])
 

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DecimalType
 
-from fuzzyspark.spark.frames import quoted
+from fuzzyspark.engine.spark.frames import quoted
 
 # Spark's own formats cut timestamps to milliseconds, and it leaves nulls out.
 JSON_OPTIONS = {

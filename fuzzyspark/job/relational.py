@@ -8,10 +8,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fuzzyspark.columns import parse_on
+from fuzzyspark.engine.spark.frames import quoted, require_columns
 from fuzzyspark.errors import ConfigError, DataError
 from fuzzyspark.job.sections import Aggregate, Join, Split, Union
 from fuzzyspark.job.shaping import term
-from fuzzyspark.spark.frames import quoted, require_columns
 
 Frames = Mapping[str, DataFrame]
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from fuzzyspark.columns import Compared, Cutoff, check_fraction, parse_on
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.golden.rules import Rule, parse_rule
 from fuzzyspark.job.decoding import Sql
+from fuzzyspark.rules import Rule, parse_rule
 
 OTHERWISE = "otherwise"
 # The name of an input, and the columns that it must have.

@@ -5,9 +5,9 @@ import re
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from fuzzyspark.engine.spark.frames import quote, quoted, require_columns
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.job.sections import Shape
-from fuzzyspark.spark.frames import quote, quoted, require_columns
 
 _ORDER = re.compile(r"(.*?)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?\s*", re.IGNORECASE | re.DOTALL)
 _TYPE = re.compile(r"\w+(\(\d+(, ?\d+)?\))?")

@@ -8,39 +8,39 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.flow.parcels import Parcel
-from fuzzyspark.matching.candidates import Search
-from fuzzyspark.matching.effort import Effort
-from fuzzyspark.scoring.profile import Profile
+from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.comparators.statistics import TermStatistics
+from fuzzyspark.engine.flow import Parcel
 from fuzzyspark.text.records import Spec
 
 
 @dataclass(frozen=True)
 class Basis:
-    profile: Profile
-    effort: Effort
+    statistics: TermStatistics
+    budget: Budget
 
     def search(self, spec: Spec, shards: int, right: str) -> Search:
-        return Search(spec, self.profile, self.effort, shards, right)
+        return Search(spec, self.statistics, self.budget, shards, right)
 
-    def effort_like(self, wanted: Effort) -> Effort:
+    def budget_like(self, wanted: Budget) -> Budget:
         """The stored effort, with what a lookup asks for beyond the usual."""
-        usual = _values(Effort.for_size(self.profile.records))
-        return replace(self.effort, **{name: value for name, value in _values(wanted).items() if value != usual[name]})
+        usual = _values(Budget.for_size(self.statistics.records))
+        return replace(self.budget, **{name: value for name, value in _values(wanted).items() if value != usual[name]})
 
     def parcel(self) -> Parcel:
-        text = dumps([_values(self.profile), _values(self.effort)], default=_plain)
+        text = dumps([_values(self.statistics), _values(self.budget)], default=_plain)
         return Parcel(0, "basis", pa.table({"json": [text]}))
 
     @staticmethod
     def of(table: pa.Table) -> "Basis":
-        profile, effort = (
+        statistics, budget = (
             {name: _restored(value) for name, value in stored.items()} for stored in loads(table["json"][0].as_py())
         )
-        return Basis(Profile(**profile), Effort(**effort))
+        return Basis(TermStatistics(**statistics), Budget(**budget))
 
 
-def _values(instance: Profile | Effort) -> dict[str, Any]:
+def _values(instance: TermStatistics | Budget) -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in fields(instance) if field.init}
 
 

@@ -9,15 +9,15 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
+from fuzzyspark.arrays import find, hash_strings
+from fuzzyspark.blocking.candidates import Search, postings_of
+from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, joined, scatter
+from fuzzyspark.engine.intake import Intake
+from fuzzyspark.engine.rows import ROW, block_of, lend_rows
+from fuzzyspark.engine.spark.kinds import arrow_schema
 from fuzzyspark.errors import ConfigError, LimitError
-from fuzzyspark.flow.parcels import Flow, Parcel, Parts, joined, scatter, tally
-from fuzzyspark.matching.candidates import Search, postings_of
-from fuzzyspark.matching.collapse import Layout, hash_ids, normalise_rows
-from fuzzyspark.matching.intake import Intake
-from fuzzyspark.matching.posted import folded
-from fuzzyspark.matching.rows import ROW, block_of, lend_rows
-from fuzzyspark.spark.kinds import arrow_schema
-from fuzzyspark.text.arrays import find, hash_strings
+from fuzzyspark.pipeline.records import Layout, hash_ids, normalise_rows
+from fuzzyspark.store.posted import folded
 from fuzzyspark.text.records import Spec
 
 POSITIONS = 1 << 33  # in a partition, of Spark's row numbers
@@ -81,7 +81,7 @@ def entered(rows: pa.Table, entries: pa.Table, shard: int) -> Iterator[Parcel]:
     yield Parcel(shard, "rows", rows)
     yield Parcel(shard, "entries", entries)
     top = (rows[ROW].to_numpy() % POSITIONS).max(initial=-1) + 1
-    yield tally(shard, **{f"top_{shard}": top, "added": len(rows)})
+    yield counter(shard, **{f"top_{shard}": top, "added": len(rows)})
 
 
 def next_row(kept: Flow, before: int) -> int:
@@ -95,7 +95,7 @@ def keys_of(entries: pa.Table, search: Search) -> pa.Table:
     """For each entry its `row`, and its postings folded. They do not depend on the low bits of its record's id."""
     ids = entries["hash"].to_numpy()
     first = find(ids, ids) == np.arange(len(ids))
-    records = entries.select(["text", "gate", "hash"]).rename_columns(["text", "gate", "id"]).filter(first)
+    records = entries.select(["text", "exact_key", "hash"]).rename_columns(["text", "exact_key", "id"]).filter(first)
     return folded(postings_of(records, search), ids).append_column(ROW, entries[ROW])
 
 

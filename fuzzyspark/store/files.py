@@ -11,9 +11,9 @@ from urllib.request import url2pathname
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fuzzyspark.engine.flow import Parcel
+from fuzzyspark.engine.wire import decode_table
 from fuzzyspark.errors import StoreError
-from fuzzyspark.flow.parcels import Parcel
-from fuzzyspark.flow.wire import decode_table
 
 MANIFEST, SHARD, NAME = "manifest", "_shard", "_name"
 Cache = dict[tuple[str, int, str], pa.ChunkedArray]

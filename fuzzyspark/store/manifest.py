@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 
 from fuzzyspark.columns import column_from_dict, column_to_dict
 from fuzzyspark.errors import StoreError
-from fuzzyspark.scoring.model import Model
+from fuzzyspark.model.model import Model
 from fuzzyspark.text.records import Spec
 
 # Covers the tables' layout, and the functions that normalise, hash and make keys.

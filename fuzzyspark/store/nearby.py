@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.flow.parcels import Flow, Parcel, Parts, home, scatter, send_home
-from fuzzyspark.matching.collapse import Layout, collapse
-from fuzzyspark.matching.keys import ORDER_BITS
-from fuzzyspark.matching.posted import KEYS
-from fuzzyspark.matching.rows import ROW
+from fuzzyspark.arrays import find, offsets_of
+from fuzzyspark.blocking.keys import ORDER_BITS
+from fuzzyspark.engine.flow import Flow, Parcel, Parts, scatter, send_by_id, shard_of
+from fuzzyspark.engine.rows import ROW
+from fuzzyspark.pipeline.records import Layout, collapse
 from fuzzyspark.store.entries import among, live
+from fuzzyspark.store.posted import KEYS
 from fuzzyspark.store.sieve import Sieve, wanted
-from fuzzyspark.text.arrays import find, offsets_of
 
 SCANNED = ("entries", "keys", "gone")
 
@@ -64,8 +64,8 @@ class Nearby:
 
 def send_stored(entries: pa.Table, keys: pa.Table, shards: int) -> Iterator[Parcel]:
     """Send what `Nearby.sift` found to `collapse_with_stored`."""
-    yield from send_home("right_rows", entries, "hash", shards)
-    yield from scatter("right_posted", keys, home(entries["hash"].to_numpy(), shards), shards)
+    yield from send_by_id("right_rows", entries, "hash", shards)
+    yield from scatter("right_posted", keys, shard_of(entries["hash"].to_numpy(), shards), shards)
 
 
 def collapse_with_stored(layouts: Mapping[str, Layout], shard: int, parts: Parts) -> Iterator[Parcel]:

@@ -9,12 +9,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fuzzyspark.engine.flow import Flow, Parcel
+from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.errors import StoreError
-from fuzzyspark.flow.parcels import Flow, Parcel
 from fuzzyspark.io.failures import one_line_failures
 from fuzzyspark.io.places import require_shared, spark_path
-from fuzzyspark.matching.pipeline import progress
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.pipeline.steps import progress
 from fuzzyspark.store.basis import Basis
 from fuzzyspark.store.files import MANIFEST, NAME, SHARD, blob_column
 from fuzzyspark.store.manifest import Manifest

@@ -12,9 +12,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.flow.parcels import Flow, LastStage, Parcel, Parts, Stage, joined, run
-from fuzzyspark.flow.wire import as_rows
+from fuzzyspark.engine.flow import Flow, LastStage, Parcel, Parts, Stage, joined, run
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.engine.wire import as_rows
 from fuzzyspark.store.files import Cache, Files
 
 THREADS = 4

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.flow.parcels import Flow, Parcel, tally
-from fuzzyspark.text.arrays import U64
+from fuzzyspark.arrays import U64
+from fuzzyspark.engine.flow import Flow, Parcel, counter
 
 MAX_VALUES = 1_000_000
 _SPREAD = U64(0x9E3779B97F4A7C15)
@@ -17,7 +17,7 @@ _SPREAD = U64(0x9E3779B97F4A7C15)
 def wanted(name: str, values: np.ndarray, shard: int) -> Iterator[Parcel]:
     """What a stage leaves behind for `Sieve.of`."""
     yield Parcel(shard, name, pa.table({"value": values.view(U64)}))
-    yield tally(shard, **{name: len(values)})
+    yield counter(shard, **{name: len(values)})
 
 
 @dataclass(frozen=True)

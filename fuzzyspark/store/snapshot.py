@@ -9,17 +9,17 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from fuzzyspark.engine.flow import MAX_SHARDS, Flow, joined
+from fuzzyspark.engine.intake import fits_driver, shards_for
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.engine.spark.flow import ClusterFlow
+from fuzzyspark.engine.spark.frames import quote
+from fuzzyspark.engine.spark.scratch import Scratch
+from fuzzyspark.engine.spark.sessions import runs_here, unglobbed
 from fuzzyspark.errors import ConfigError, DataError
-from fuzzyspark.flow.cluster import ClusterFlow
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.flow.parcels import MAX_SHARDS, Flow, joined
 from fuzzyspark.io.endpoints import Endpoint
 from fuzzyspark.io.failures import one_line_failures
 from fuzzyspark.io.places import spark_path
-from fuzzyspark.matching.intake import fits_driver, shards_for
-from fuzzyspark.spark.frames import quote
-from fuzzyspark.spark.scratch import Scratch
-from fuzzyspark.spark.sessions import runs_here, unglobbed
 from fuzzyspark.store.basis import Basis
 from fuzzyspark.store.files import MANIFEST, NAME, SHARD, Files, blob_column
 from fuzzyspark.store.manifest import Kind, Manifest, refuse_foreign

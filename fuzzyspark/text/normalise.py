@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fuzzyspark.arrays import flat, ranges, strings_of
 from fuzzyspark.columns import Compared
-from fuzzyspark.text.arrays import flat, ranges, strings_of
 from fuzzyspark.text.folding import Folding, folding
 from fuzzyspark.text.words import PLACEHOLDERS
 

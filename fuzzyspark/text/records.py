@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fuzzyspark.arrays import U64, hash_strings, mix, salted
 from fuzzyspark.columns import Compared, Exact, Fuzzy
-from fuzzyspark.text.arrays import U64, hash_strings, mix, salted
 from fuzzyspark.text.normalise import END, normalise, normalise_exact, replace_synonyms
 from fuzzyspark.text.synonyms import one_form
 
@@ -30,7 +30,7 @@ class Spec:
         return tuple(column for column in self.on if isinstance(column, Fuzzy))
 
     @cached_property
-    def gated(self) -> bool:
+    def has_exact_key(self) -> bool:
         return any(not isinstance(column, Fuzzy) or column.numerals != "neither" for column in self.on)
 
     def words(self, values: pa.Array, column: Fuzzy) -> pa.Array:
@@ -53,7 +53,7 @@ def make_records(values: Sequence[pa.Array], spec: Spec) -> dict[str, pa.Array |
     - `typed`: a hash of the values as they were typed.
     """
     count = len(values[0])
-    texts, gates, typed, filled = [], [], np.zeros(count, U64), np.zeros(count, bool)
+    texts, exact_keys, typed, filled = [], [], np.zeros(count, U64), np.zeros(count, bool)
     for column, raw in zip(spec.on, values, strict=True):
         typed = salted(hash_strings(raw), typed)
         if isinstance(column, Fuzzy):
@@ -61,15 +61,17 @@ def make_records(values: Sequence[pa.Array], spec: Spec) -> dict[str, pa.Array |
             texts.append(words)
             if column.numerals != "neither":
                 plain = normalise_exact(raw, Exact(column.column, ignore_symbols=True))
-                gates += [pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals]]
+                exact_keys += [
+                    pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals]
+                ]
         else:
             words = normalise_exact(raw, column)
-            gates.append(words)
+            exact_keys.append(words)
         if isinstance(column, Fuzzy) or not spec.fuzzy:
             filled |= pc.binary_length(words).to_numpy() > 0
-    gate = np.zeros(count, U64)
-    for part in gates:
-        gate = mix(gate + hash_strings(part))
+    exact_key = np.zeros(count, U64)
+    for part in exact_keys:
+        exact_key = mix(exact_key + hash_strings(part))
     nothing = pa.repeat(pa.scalar("", pa.large_string()), count)
     text = pc.binary_join_element_wise(*texts, nothing, pa.scalar(chr(END), pa.large_string()))
-    return {"text": text, "gate": gate, "blank": ~filled, "typed": typed}
+    return {"text": text, "exact_key": exact_key, "blank": ~filled, "typed": typed}

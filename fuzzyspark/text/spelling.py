@@ -4,7 +4,7 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from fuzzyspark.text.arrays import U64, find, firsts, mix, ranges, rank_in_run, runs
+from fuzzyspark.arrays import U64, find, firsts, mix, ranges, rank_in_run, runs
 from fuzzyspark.text.tokens import Tokens
 
 SHORTLIST = 24  # known words tried under each deletion, the commonest first

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.text.arrays import Bytes, flat, offsets_of, salted, strings_of
+from fuzzyspark.arrays import Bytes, flat, offsets_of, salted, strings_of
 from fuzzyspark.text.normalise import END, POINT, SPACE, is_digit
 
 

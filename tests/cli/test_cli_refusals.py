@@ -11,7 +11,7 @@ import pytest
 import fuzzyspark as fs
 from fuzzyspark.cli import COMMANDS, main, matching
 from fuzzyspark.cli.progress import showing_progress
-from fuzzyspark.session import why_not_started
+from fuzzyspark.io.session import why_not_started
 
 GROUP = "group in.csv --on name --out out.csv"
 LOOKUP = "lookup in.csv ref.parquet --on name=title --out out.csv"

@@ -10,18 +10,18 @@ import pyarrow as pa
 
 import fuzzyspark as fs
 from fuzzyspark.api.arguments import checked_spec, checked_threshold
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.flow.parcels import Parcel, by_shard
-from fuzzyspark.grouping.output import GroupRows
-from fuzzyspark.grouping.run import run_grouping
-from fuzzyspark.lookups.output import LookupRows
-from fuzzyspark.lookups.run import run_lookup
-from fuzzyspark.matching.collapse import Layout
-from fuzzyspark.matching.decisions import Decisions
-from fuzzyspark.matching.pipeline import Options
-from fuzzyspark.matching.rows import blocks, lend_rows
-from fuzzyspark.scoring.similarity import Scorer
-from fuzzyspark.text.arrays import hash_strings
+from fuzzyspark.arrays import hash_strings
+from fuzzyspark.comparators.similarity import Scorer
+from fuzzyspark.engine.flow import Parcel, by_shard
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.engine.rows import blocks, lend_rows
+from fuzzyspark.pipeline.group import run_grouping
+from fuzzyspark.pipeline.group_rows import GroupRows
+from fuzzyspark.pipeline.lookup import run_lookup
+from fuzzyspark.pipeline.lookup_rows import LookupRows
+from fuzzyspark.pipeline.records import Layout
+from fuzzyspark.pipeline.steps import Options
+from fuzzyspark.resolve.decisions import Decisions
 from fuzzyspark.text.records import make_records
 
 SYLLABLES = [a + b + c for a in "bdfghklmnprstvz" for b in "aeiou" for c in ("", "n", "r", "l")]
@@ -77,9 +77,9 @@ class Local:
         records = make_records(columns_of([*left, *right], len(spec.on)), spec)
         ours, theirs = np.divmod(np.arange(len(left) * len(right)), len(right))
         theirs += len(left)
-        compared = Scorer(records["text"], spec.fuzzy, self.outcome.profile).compare(ours, theirs)
-        gate, blank = records["gate"], records["blank"]
-        allowed = compared.allowed & (gate[ours] == gate[theirs]) & ~blank[ours] & ~blank[theirs]
+        compared = Scorer(records["text"], spec.fuzzy, self.outcome.statistics).compare(ours, theirs)
+        exact_key, blank = records["exact_key"], records["blank"]
+        allowed = compared.allowed & (exact_key[ours] == exact_key[theirs]) & ~blank[ours] & ~blank[theirs]
         return np.where(allowed, compared.similarity, -1).reshape(len(left), len(right))
 
 

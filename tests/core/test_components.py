@@ -5,11 +5,11 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 import fuzzyspark as fs
-from fuzzyspark.flow.cluster import ClusterFlow
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.flow.parcels import send_home
-from fuzzyspark.matching.components import components, links_of
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.engine.flow import send_by_id
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.engine.spark.flow import ClusterFlow
+from fuzzyspark.engine.spark.scratch import Scratch
+from fuzzyspark.resolve.components import components, links_of
 
 
 def random_ids(count, seed=0):
@@ -21,7 +21,7 @@ def labelled(ids, left, right, strength=1.0, flow=None, shards=4, **limits):
     strength = np.broadcast_to(strength, len(left)).astype(float)
     table = pa.table({"left": ids[left], "right": ids[right], "strength": strength})
     flow = flow or LocalFlow(shards=shards)
-    homes = list(send_home("edges", table, "left", flow.shards))
+    homes = list(send_by_id("edges", table, "left", flow.shards))
     edges = flow.of(homes + [parcel for home in homes for parcel in links_of(home.table, home.shard)]).keep()
     labels, edges, cut = components(edges, **limits)
     found = labels.collect("labels")["labels"].to_pandas().set_index("id")["label"]

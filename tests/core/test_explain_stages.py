@@ -7,10 +7,10 @@ from local_runs import dirty, group, lookup, people
 
 import fuzzyspark as fs
 from fuzzyspark.api.results import Replay
-from fuzzyspark.grouping import run as grouping_run
-from fuzzyspark.matching.components import components
-from fuzzyspark.matching.effort import Effort
-from fuzzyspark.review.explain import explain_pairs
+from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.pipeline import group as grouping_run
+from fuzzyspark.quality.explain import explain_pairs
+from fuzzyspark.resolve.components import components
 
 OTHERS = [name for name, *_ in people(1, 200)]
 
@@ -28,8 +28,8 @@ def stages(explanation):
 
 
 def with_effort(monkeypatch, **changes):
-    usual = Effort.for_size
-    monkeypatch.setattr(Effort, "for_size", lambda *size: replace(usual(*size), **changes))
+    usual = Budget.for_size
+    monkeypatch.setattr(Budget, "for_size", lambda *size: replace(usual(*size), **changes))
 
 
 @pytest.mark.parametrize("threshold", [0.6, "auto"])

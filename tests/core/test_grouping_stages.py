@@ -7,8 +7,8 @@ from local_runs import dirty, group, people, word
 from pandas.testing import assert_frame_equal
 
 import fuzzyspark as fs
-from fuzzyspark.grouping import output
-from fuzzyspark.matching import batches
+from fuzzyspark.blocking import scoring as batches
+from fuzzyspark.pipeline import group_rows as output
 
 ROWS = dirty(2, people(1, 90), 260) + [(None, None, None)] * 2
 

@@ -6,9 +6,10 @@ from local_runs import dirty, group, lookup, people, slip, word
 from pandas.testing import assert_frame_equal
 
 import fuzzyspark as fs
-from fuzzyspark.lookups import output
-from fuzzyspark.matching import batches, exhaustive
-from fuzzyspark.matching.effort import Effort
+from fuzzyspark.blocking import cross_join as exhaustive
+from fuzzyspark.blocking import scoring as batches
+from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.pipeline import lookup_rows as output
 
 REFERENCE = people(1, 400)
 SOURCE = dirty(2, REFERENCE, 200) + people(3, 30) + [(None, "", " ")]
@@ -212,7 +213,7 @@ def notes(characters):
 
 def test_long_notes_take_work_in_proportion_to_their_length(monkeypatch):
     """Edit distances are the one thing that could be quadratic, so the cells of their tables are counted."""
-    from fuzzyspark.scoring import likeness, similarity
+    from fuzzyspark.comparators import likeness, similarity
 
     cells = []
     for module in (likeness, similarity):
@@ -249,7 +250,7 @@ def test_nothing_to_match(source, reference, settings):
 
 
 def test_the_budget_widens_past_a_million_records_but_the_keys_stay():
-    usual = Effort.for_size(10**6)
+    usual = Budget.for_size(10**6)
     assert usual.widened(10**6) == usual
     wide = usual.widened(10**7)
     assert (wide.window, wide.candidates) == (160, 10) and usual.widened(10**9) == wide

@@ -7,7 +7,8 @@ from local_runs import dirty, lookup, people
 from pandas.testing import assert_frame_equal
 
 import fuzzyspark as fs
-from fuzzyspark.lookups import one_to_one, run
+from fuzzyspark.pipeline import lookup as run
+from fuzzyspark.resolve import one_to_one
 
 
 def taken(result):

@@ -8,8 +8,8 @@ from local_runs import columns_of, dirty, group, lookup, people
 from test_text_kernels import odd_values
 
 import fuzzyspark as fs
-from fuzzyspark.scoring.profile import make_profile
-from fuzzyspark.scoring.similarity import Scorer
+from fuzzyspark.comparators.similarity import Scorer
+from fuzzyspark.comparators.statistics import term_statistics
 from fuzzyspark.text.records import Spec, make_records
 
 WORDS = [
@@ -47,9 +47,9 @@ def test_scores_are_bounded_symmetric_and_one_only_for_equals(seed, width):
     spec = Spec(columns(seed)[:width])
     records = make_records(columns_of(table(seed), width), spec)
     texts, count = records["text"], len(records["text"])
-    profile = make_profile(texts, width, count)
+    statistics = term_statistics(texts, width, count)
     left, right = np.divmod(np.arange(count * count), count)
-    compared = Scorer(texts, spec.fuzzy, profile).compare(left, right)
+    compared = Scorer(texts, spec.fuzzy, statistics).compare(left, right)
     for scores in (compared.similarity, *compared.columns.T):
         square = scores.reshape(count, count)
         assert ((square >= 0) & (square <= 1)).all()
@@ -57,7 +57,9 @@ def test_scores_are_bounded_symmetric_and_one_only_for_equals(seed, width):
     plain = np.array(texts.to_pylist(), object)
     assert ((compared.similarity == 1) == ((plain[left] == plain[right]) & ~records["blank"][left])).all()
     for pair in random.Random(seed).sample(range(len(left)), 40):
-        alone = Scorer(texts.take([left[pair], right[pair]]), spec.fuzzy, profile).compare(np.array([0]), np.array([1]))
+        alone = Scorer(texts.take([left[pair], right[pair]]), spec.fuzzy, statistics).compare(
+            np.array([0]), np.array([1])
+        )
         assert alone.similarity[0] == compared.similarity[pair]
 
 

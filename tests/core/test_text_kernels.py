@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import fuzzyspark as fs
+from fuzzyspark import arrays
 from fuzzyspark.api.arguments import checked_spec
-from fuzzyspark.text import arrays
 from fuzzyspark.text.folding import folding
 from fuzzyspark.text.normalise import normalise, normalise_exact, replace_synonyms
 from fuzzyspark.text.records import Spec, make_records
@@ -135,8 +135,8 @@ def test_delimiters():
     ],
 )
 def test_significant_numerals(numerals, left, right, equal):
-    gate = make_records([pa.array([left, right])], Spec((fs.Fuzzy("v", numerals=numerals),)))["gate"]
-    assert (gate[0] == gate[1]) == equal
+    exact_key = make_records([pa.array([left, right])], Spec((fs.Fuzzy("v", numerals=numerals),)))["exact_key"]
+    assert (exact_key[0] == exact_key[1]) == equal
 
 
 def test_exact_columns_keep_what_fuzzy_ones_drop():

@@ -10,7 +10,7 @@ import pytest
 from quickstart import ROOT
 
 import fuzzyspark as fs
-from fuzzyspark.matching import rows as packed
+from fuzzyspark.engine import rows as packed
 
 sys.path.insert(0, str(ROOT))
 from benchmarks import hostile

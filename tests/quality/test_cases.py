@@ -7,7 +7,7 @@ import pytest
 
 import fuzzyspark as fs
 from benchmarks.examples import Example
-from fuzzyspark.scoring.model import shipped_priors
+from fuzzyspark.model.model import shipped_priors
 
 HERE = Path(__file__).parent
 CASES = [case for path in sorted(HERE.glob("*.json")) for case in Example.of_cases(path)]

@@ -11,8 +11,8 @@ import fuzzyspark as fs
 from benchmarks import hostile
 from benchmarks.examples import Example
 from benchmarks.generate import dirty, generate
-from fuzzyspark.scoring.boundary import valley
-from fuzzyspark.scoring.model import shipped_priors
+from fuzzyspark.model.boundary import valley
+from fuzzyspark.model.model import shipped_priors
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@
 import pytest
 
 import fuzzyspark as fs
-from fuzzyspark.review import sample
-from fuzzyspark.review.layout import Field, read_layout
-from fuzzyspark.review.report import Report
+from fuzzyspark.quality import sample
+from fuzzyspark.quality.layout import Field, read_layout
+from fuzzyspark.quality.report import Report
 
 
 def frame(spark, *names):
@@ -13,7 +13,7 @@ def frame(spark, *names):
 
 
 def test_review_stays_a_function_once_its_package_is_loaded():
-    assert fs.evaluate.__module__.startswith("fuzzyspark.review.")
+    assert fs.evaluate.__module__.startswith("fuzzyspark.quality.")
     assert callable(fs.review)
 
 

@@ -9,7 +9,7 @@ from selenium.webdriver.support.select import Select
 
 import fuzzyspark as fs
 from fuzzyspark import io
-from fuzzyspark.spark.decision_keys import decision_key
+from fuzzyspark.engine.spark.decision_keys import decision_key
 
 LOOKUP = (
     "id string, name string, Ref_no string, Ref_name string, "

@@ -14,8 +14,8 @@ from pathlib import Path
 from stored_data import ON, copies, frame, people
 
 import fuzzyspark as fs
-from fuzzyspark.flow.cluster import ClusterFlow
-from fuzzyspark.session import LocalOptions, local_options, spark_for
+from fuzzyspark.engine.spark.flow import ClusterFlow
+from fuzzyspark.io.session import LocalOptions, local_options, spark_for
 from fuzzyspark.store import manifest, publishing
 
 POINTS = ("computed", "writing", "committed", "unhindered")

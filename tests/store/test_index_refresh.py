@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from stored_data import ON, SCHEMA, collected, copies, frame, people, retyped, stored_rows
 
 import fuzzyspark as fs
-from fuzzyspark.index import refreshing, screening
-from fuzzyspark.index.differences import surplus
 from fuzzyspark.store import manifest
+from fuzzyspark.store.index import refreshing, screening
+from fuzzyspark.store.index.differences import surplus
 from fuzzyspark.store.sieve import Sieve
 
 PEOPLE = people(1, 300)

@@ -8,8 +8,8 @@ from stored_data import collected, frame, group_ids, stored_rows
 from write_fixtures import FIXTURES, ON, ROWS, WORDS, digest_at_scale, stored
 
 import fuzzyspark as fs
-from fuzzyspark.index.reference import Reference
 from fuzzyspark.store.entries import keys_of
+from fuzzyspark.store.index.reference import Reference
 from fuzzyspark.store.manifest import FORMAT
 
 CHANGED = "stored rows would no longer meet new ones: undo the change, or see write_fixtures.py"

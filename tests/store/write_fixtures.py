@@ -12,11 +12,11 @@ from pathlib import Path
 from stored_data import copies, frame, group_ids, people
 
 import fuzzyspark as fs
-from fuzzyspark.flow.local import LocalFlow
-from fuzzyspark.flow.parcels import Parcel
-from fuzzyspark.matching.effort import Effort
-from fuzzyspark.session import spark_for
-from fuzzyspark.spark.scratch import Scratch
+from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.engine.flow import Parcel
+from fuzzyspark.engine.local_flow import LocalFlow
+from fuzzyspark.engine.spark.scratch import Scratch
+from fuzzyspark.io.session import spark_for
 from fuzzyspark.store import manifest
 from fuzzyspark.store.entries import keys_of
 
@@ -45,9 +45,11 @@ def stored(snapshot, *names):
     )
 
 
-def digest_at_scale(snapshot, effort):
+def digest_at_scale(snapshot, budget):
     """Large stores choose their keys otherwise than small ones, so the fixture's rows are keyed as if in one."""
-    basis = replace(snapshot.basis, profile=replace(snapshot.basis.profile, records=10**6), effort=Effort(**effort))
+    basis = replace(
+        snapshot.basis, statistics=replace(snapshot.basis.statistics, records=10**6), budget=Budget(**budget)
+    )
     entries = stored(snapshot, "entries")["entries"].sort_by("content")
     keys = keys_of(entries, basis.search(snapshot.manifest.spec, 1, "right")).drop_columns(["row"])
     return hashlib.sha256(json.dumps(keys.to_pydict()).encode()).hexdigest()
@@ -61,8 +63,8 @@ def write(spark, folder):
     options = {"on": ON, "key": "id", "state": folder / "state", **WORDS}
     fs.group(frame(spark, FIRST), **options)
     ids = group_ids(fs.group(frame(spark, ADDED), deleted=spark.range(3), **options))
-    effort = asdict(Effort.for_size(10**6))
-    expected = {"group_ids": sorted(ids.items()), "effort": effort, "digest": digest_at_scale(index.snapshot, effort)}
+    budget = asdict(Budget.for_size(10**6))
+    expected = {"group_ids": sorted(ids.items()), "effort": budget, "digest": digest_at_scale(index.snapshot, budget)}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
     for checksum in folder.rglob("*.crc"):
         checksum.unlink()

@@ -1,0 +1,49 @@
+"""The budget that each record may spend on finding candidates."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+_SIZES = np.log([3_000, 30_000, 300_000])
+
+
+@dataclass(frozen=True)
+class Budget:
+    """It follows from the size of the reference alone, and shrinks smoothly as that grows."""
+
+    words: int  # of a record that make keys
+    lone_words: int  # of those that are keys by themselves
+    pair_keys: int
+    window: int  # records compared under one key
+    sketch_words: int  # of 64 bits
+    candidates: int  # scored for each record
+    slack: float  # how far below the usual bar a candidate may promise
+    margin: float  # how far below the record's best candidate
+    everything: bool  # whether the reference is so small that every record is a candidate
+
+    @staticmethod
+    def for_size(records: int, matches: int = 1) -> "Budget":
+        def scaled(*steps: float) -> float:
+            return float(np.interp(np.log(max(records, 1)), _SIZES, steps))
+
+        return Budget(
+            words=round(scaled(24, 12, 8)),
+            lone_words=round(scaled(24, 8, 1)),
+            pair_keys=round(scaled(28, 21, 10)),
+            window=max(round(scaled(64, 48, 48)), 2 * matches),
+            sketch_words=round(scaled(8, 4, 2)),
+            candidates=max(64 if records <= 64 else round(scaled(20, 10, 6)), 2 * matches + 2),
+            slack=scaled(0.3, 0.1, 0),
+            margin=scaled(0.65, 0.45, 0.3) if matches == 1 and records > 64 else np.inf,
+            everything=records <= 64,
+        )
+
+    def widened(self, records: int) -> "Budget":
+        """For a lookup. Past a million records keys grow crowded, and unlike a grouping it has no second way round."""
+        growth = float(np.clip(np.log10(max(records, 1)) - 6, 0, 1))
+        return replace(
+            self,
+            window=self.window + round(112 * growth),
+            candidates=self.candidates + round(4 * growth),
+            margin=self.margin + 0.1 * growth,
+        )

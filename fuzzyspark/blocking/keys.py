@@ -1,0 +1,205 @@
+"""What each record posts to the inverted index: a few keys, and a sketch of its letters.
+
+A key is a rare word, or the starts or ends of two words hashed together, which is rare even when neither word is and
+survives a typo elsewhere in them. Keys do not name their column, so swapped columns still meet.
+"""
+
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+
+from fuzzyspark.arrays import U64, firsts, mix, offsets_of, ranges, rank_in_run, runs
+from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.comparators.statistics import TermStatistics
+from fuzzyspark.text.spelling import deletions
+from fuzzyspark.text.tokens import Tokens
+
+# A posting sorts by its key, then by how its record starts, then by its record's id.
+ORDER_BITS = U64(24)
+WHOLE, START, END, NOTHING = range(4)
+PROSE_WORDS, PROSE_TURNS = 16, 4
+FEW_WORDS, CORRECTIONS = 4, 4
+MAX_TURN, WEAK = 63, 0.25
+UNIQUE_INFORMATION = 12  # about the most that a sample with duplicates in it can show
+
+
+def postings(records: pa.Table, width: int, statistics: TermStatistics, budget: Budget) -> pa.Table:
+    """Columns `key`, `id` and `sketch0`, `sketch1` and so on, for records with `id`, `gate` and `text`."""
+    tokens, ids = Tokens(records["text"], width), records["id"].to_numpy()
+    frequency = statistics.frequency(tokens)
+    weight = statistics.weights(tokens, frequency)
+    ranked, turn = _ranked_words(tokens, weight, statistics)
+    owner, key = _keys(tokens, ranked, frequency, statistics, budget)
+    if budget.everything:
+        owner, key = np.append(owner, np.arange(len(ids))), np.append(key, np.zeros(len(ids), U64))
+
+    starts = tokens.offsets[tokens.cell_offsets[np.arange(len(ids) + 1) * width]]
+    head = tokens.bytes.head(starts[:-1], np.diff(starts))
+    order = ids.astype(U64) >> U64(59)
+    for letter in range(4):
+        order |= ((head >> U64(8 * letter)) & U64(31)) << U64(19 - 5 * letter)
+    key = mix(key + records["exact_key"].to_numpy().view(U64)[owner]) >> ORDER_BITS << ORDER_BITS | order[owner]
+    sketch = _sketch(tokens, ranked, turn, weight, budget.sketch_words)
+    sketches = {f"sketch{index}": word[owner] for index, word in enumerate(sketch)}
+    return pa.table({"key": key, "id": ids[owner], **sketches})
+
+
+def _ranked_words(tokens: Tokens, weight: np.ndarray, statistics: TermStatistics) -> tuple[np.ndarray, np.ndarray]:
+    """Tokens by record, the most useful first, and the place of each among its column's words.
+
+    Columns take turns, in an order that is the same for every record: typos look rare, and ranking by rarity alone
+    would spend a dirty record's budget on them.
+    """
+    # A long text has more rare words than keys. Two versions of it pick the same ones by hash, but not by length.
+    long_text = tokens.cell_size[tokens.cell] > 8 * PROSE_WORDS
+    tie = np.where(long_text, (tokens.hash >> U64(48)).view(np.int64), 255 - np.minimum(tokens.length, 255))
+    order = np.argsort(tokens.cell << 24 | ((1 - weight) * 255).astype(np.int64) << 16 | tie, kind="stable")
+    turn = np.minimum(np.arange(len(order)) - tokens.cell_offsets[tokens.cell], MAX_TURN - 1)
+    turn[(weight[order] < WEAK) & (turn > 0)] = MAX_TURN
+    place = _places(statistics)[tokens.column, turn]
+    again = np.argsort(tokens.record << 16 | place, kind="stable")
+    order, turn = order[again], turn[again]
+    # Weak words count only for a record that has little else.
+    rank = np.arange(len(order)) - tokens.cell_offsets[tokens.record * tokens.width]
+    wanted = (turn < MAX_TURN) | (rank < 2)
+    # Beside other columns, prose would crowd everything else out.
+    prose = statistics.words > PROSE_WORDS
+    if prose.any() and not prose.all():
+        wanted &= (turn < PROSE_TURNS) | ~prose[tokens.column[order]]
+    return order[wanted], turn[wanted]
+
+
+def _places(statistics: TermStatistics) -> np.ndarray:
+    """[column, turn]: the rank of a column's first word, its second and so on, among those of all columns."""
+    turn, information = np.arange(MAX_TURN + 1), statistics.information
+    # A column that a more informative one implies, like a town beside its postcode, adds little.
+    implied = (statistics.redundancy * (information[:, None] > information)).max(axis=0, initial=0)
+    merit = (information * (1 - implied / 2))[:, None] * np.where(turn, 0.45, 1)
+    merit = merit / (1 + turn / np.maximum(statistics.words, 1)[:, None]) * (turn < MAX_TURN)
+    return np.argsort(np.argsort(-merit.ravel(), kind="stable")).reshape(merit.shape)
+
+
+@cache
+def _patterns(words: int, budget: Budget) -> np.ndarray:
+    """Rows of (rank, part, rank, part) for a record with this many words."""
+    lone = min(words, budget.lone_words if words > 3 else 3)
+    singles = [(rank, WHOLE, rank, NOTHING) for rank in range(lone)]
+    affixed = min(words, budget.lone_words // 2 if words > 2 else 2)
+    singles += [(rank, part, rank, NOTHING) for rank in range(affixed) for part in (START, END)]
+    couples = sorted(combinations(range(words), 2), key=lambda couple: (couple[1], couple[0]))
+    parts = [(START, START), (END, END), (START, END), (END, START)]
+    if words <= FEW_WORDS:
+        parts.insert(0, (WHOLE, WHOLE))
+    pairs = [(i, ours, j, theirs) for ours, theirs in parts for i, j in couples]
+    return np.array(singles + pairs[: budget.pair_keys], np.int64).reshape(-1, 4)
+
+
+def _keys(
+    tokens: Tokens, ranked: np.ndarray, frequency: np.ndarray, statistics: TermStatistics, budget: Budget
+) -> tuple[np.ndarray, np.ndarray]:
+    # A column whose values are all but unique, like a phone number, needs no partner.
+    unique = (statistics.information > min(np.log(statistics.records + 1) - 1, UNIQUE_INFORMATION)) & (
+        statistics.words < 1.5
+    )
+    alone = unique[tokens.column[ranked]] & (tokens.width > 3) & (tokens.digits[ranked] > 6)
+    owners, keys = [tokens.record[ranked[alone]]], [_parts(tokens, ranked[alone])[:, START]]
+    chosen = ranked[~alone]
+    chosen = chosen[rank_in_run(tokens.record[chosen]) < budget.words]
+    counts = np.bincount(tokens.record[chosen], minlength=tokens.records)
+    first, parts = offsets_of(counts), _parts(tokens, chosen)
+    share = frequency[chosen] / np.float32(max(statistics.sampled, 1))
+    for words in np.flatnonzero(np.bincount(counts, minlength=1)[1:]) + 1:
+        rows = np.flatnonzero(counts == words)
+        i, ours, j, theirs = _patterns(int(words), budget).T
+        at = np.arange(words)[:, None] + first[rows]
+        part = parts.T[:, at]
+        key = part[ours, i] + part[theirs, j]
+        common = share[at]
+        expected = common[i] * np.where((theirs == NOTHING)[:, None], 1, common[j]) * statistics.records
+        # A key that far more records share than can be compared is not worth posting, unless it is the best there is.
+        useful = expected <= np.maximum(expected.min(axis=0), 16 * budget.window)
+        owners.append(np.broadcast_to(rows, key.shape)[useful])
+        keys.append(key[useful])
+        if words == 1:
+            owners.append(np.repeat(rows, 8))
+            keys.append(deletions(tokens, chosen[first[rows]]).ravel())
+    few = chosen[(counts <= FEW_WORDS)[tokens.record[chosen]]]
+    owner, key = _short_record_keys(tokens, few, frequency[few] == 1, statistics)
+    return np.concatenate([*owners, owner]), np.concatenate([*keys, key])
+
+
+def _parts(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
+    """Hashes of each token's WHOLE, START, END and NOTHING."""
+    data, start, length = tokens.bytes, tokens.start[chosen], tokens.length[chosen]
+    code = (tokens.digits[chosen] == length) & (length > 4)
+    size = np.minimum(np.where(data.data[start] < 0x80, 4, 6), length)
+    tail = np.where(code, np.minimum(length, 8), size)
+    parts = np.zeros((len(chosen), 4), U64)
+    opening, ending = mix(data.head(start, size)), mix(~data.head(start + length - tail, tail))
+    # Codes start alike, and gain prefixes, so their last digits stand for them.
+    parts[:, START], parts[:, END] = np.where(code, ending, opening), np.where(code, opening, ending)
+    # Two words written as one thus meet the key of the first one's start and the second one's end.
+    parts[:, WHOLE] = np.where(code, ending, opening + ending)
+    return parts
+
+
+def _short_record_keys(
+    tokens: Tokens, chosen: np.ndarray, unknown: np.ndarray, statistics: TermStatistics
+) -> tuple[np.ndarray, np.ndarray]:
+    """Records of few words cannot spare one to a typo, so their `unknown` words are also read as known ones."""
+    suspects = np.flatnonzero(unknown & (tokens.digits[chosen] == 0) & (tokens.length[chosen] > 1))
+    record, whole = tokens.record[chosen], _parts(tokens, chosen)[:, WHOLE]
+    owners, keys, likeliest = [], [], whole.copy()
+    if len(suspects):
+        speller = statistics.speller
+        slip, known = speller.corrections(tokens, chosen[suspects], CORRECTIONS)
+        joined, first, second = speller.halves(tokens, chosen[suspects])
+        corrected, opening, closing = (_parts(speller.known, each)[:, WHOLE] for each in (known, first, second))
+        likeliest[suspects[slip[firsts(slip)]]] = corrected[firsts(slip)]
+        misread, readings = (
+            suspects[np.concatenate([slip, joined, joined])],
+            np.concatenate([corrected, opening, closing]),
+        )
+        # Pair each reading with every reading of its record's other words; of two new ones, the later does it.
+        word, every = np.append(np.arange(len(chosen)), misread), np.append(whole, readings)
+        sizes = np.bincount(record[word], minlength=tokens.records)
+        ours, theirs = ranges(offsets_of(sizes)[record[misread]], sizes[record[misread]])
+        theirs = np.argsort(word, kind="stable")[theirs]
+        wanted = (misread[ours] != word[theirs]) & (theirs < ours + len(chosen))
+        owners += [record[misread[ours[wanted]]], record[misread], record[suspects[joined]]]
+        keys += [readings[ours[wanted]] + every[theirs[wanted]], readings, opening + closing]
+    # Three common words together are rare even when no two of them are.
+    starts, counts = runs(record)
+    totals = np.add.reduceat(likeliest, starts) if len(starts) else likeliest
+    of_four = np.repeat(counts == 4, counts)
+    owners += [record[starts[counts == 3]], record[of_four]]
+    keys += [totals[counts == 3], (np.repeat(totals, counts) - likeliest)[of_four]]
+    return np.concatenate(owners), np.concatenate(keys)
+
+
+def _sketch(tokens: Tokens, ranked: np.ndarray, turn: np.ndarray, weight: np.ndarray, words: int) -> np.ndarray:
+    """A bit for each letter triple of the best tokens. Common words set fewer, and so do a column's later ones."""
+    best = rank_in_run(tokens.record[ranked]) < 6 * words
+    chosen = ranked[best]
+    start, length = tokens.start[chosen], tokens.length[chosen]
+    most = np.clip(weight[chosen] * 16 - 4, 2, 12).astype(np.int64)
+    if tokens.width > 3 and words < 4:
+        most = np.where(turn[best] > 0, 3, 6)
+    counts = np.where(weight[chosen] < WEAK, 1, np.minimum(length, most))
+    owner, position = ranges(start, counts)
+    triples = tokens.bytes.triples(position, (start + length)[owner] - position)
+    bits = 64 * words
+    bit = (triples * np.uint32(0x9E3779B1) >> np.uint32(16)) * np.uint32(bits) >> np.uint32(16)
+    flags = np.zeros(tokens.records * bits, bool)
+    flags[(tokens.record[chosen] * bits)[owner] + bit] = True
+    return np.ascontiguousarray(np.packbits(flags).view(U64).reshape(-1, words).T)
+
+
+def sketches(texts: pa.Array | pa.ChunkedArray, width: int, statistics: TermStatistics, words: int) -> np.ndarray:
+    """Sketches alone, with a row for each 64-bit word and a column for each text."""
+    tokens = Tokens(texts, width)
+    weight = statistics.weights(tokens)
+    ranked, turn = _ranked_words(tokens, weight, statistics)
+    return _sketch(tokens, ranked, turn, weight, words)

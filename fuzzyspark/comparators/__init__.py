@@ -1,0 +1,1 @@
+"""How alike two records are: term statistics, word alignment and similarity."""

@@ -1,0 +1,146 @@
+"""Pair up the words of two records: equal words first, then moved and joined ones, then those that look alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzyspark.arrays import U64, Bytes, find, offsets_of, ranges, rank_in_run, runs, salted
+from fuzzyspark.comparators.likeness import likeness, worth_comparing
+from fuzzyspark.text.tokens import Tokens
+
+MOVED, JOINED, ACRONYM = 0.9, 0.98, 0.7
+MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear in their length
+
+
+@dataclass
+class Side:
+    """The words on one side of some pairs. A slot is one column of one pair, numbered `pair * width + column`."""
+
+    slot: np.ndarray
+    token: np.ndarray
+    weight: np.ndarray
+    credit: np.ndarray  # how well the word was found on the other side, from 0 to 1
+    partner: np.ndarray  # the token that it was found as, or -1
+    changed_number: np.ndarray
+
+    @staticmethod
+    def of(tokens: Tokens, weights: np.ndarray, slots: np.ndarray, cells: np.ndarray) -> "Side":
+        owner, token = ranges(tokens.cell_offsets[cells], tokens.cell_size[cells])
+        credit, partner = np.zeros(len(token), np.float32), np.full(len(token), -1)
+        return Side(slots[owner], token, weights[token], credit, partner, tokens.digits[token] > 0)
+
+    def loose(self) -> np.ndarray:
+        return np.flatnonzero(self.credit == 0)
+
+    def settle(self, words: np.ndarray, credit: np.ndarray | float, partner: np.ndarray) -> None:
+        self.credit[words], self.partner[words], self.changed_number[words] = credit, partner, False
+
+
+def align(tokens: Tokens, left: Side, right: Side) -> None:
+    """Fill in both sides' credits. The result does not depend on which side is which."""
+    _equal_words(tokens, left, right)
+    _moved_and_joined_words(tokens, left, right)
+    _similar_words(tokens, left, right)
+    for side in (left, right):
+        _swapped_numbers(tokens, side)
+
+
+def _meet(left: np.ndarray, right: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+    """For each side: which of its keys the other side has too, and where."""
+    where = find(left, right)
+    hits = np.flatnonzero(where >= 0)
+    back = find(right, left[hits])
+    back_hits = np.flatnonzero(back >= 0)
+    return (hits, where[hits]), (back_hits, hits[back[back_hits]])
+
+
+def _equal_words(tokens: Tokens, left: Side, right: Side) -> None:
+    meeting = _meet(*(salted(tokens.hash[side.token], side.slot) for side in (left, right)))
+    for side, other, (hits, where) in zip((left, right), (right, left), meeting, strict=True):
+        side.settle(hits, 1, other.token[where])
+
+
+def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side) -> None:
+    phrases = [_phrases(tokens, side) for side in (left, right)]
+    meeting = _meet(phrases[0][0], phrases[1][0])
+    for side, other, ours, theirs, (hits, where) in zip(
+        (left, right), (right, left), phrases, phrases[::-1], meeting, strict=True
+    ):
+        word, size, their_word = ours[1][hits], ours[2][hits], theirs[1][where]
+        same_column = side.slot[word] == other.slot[their_word]
+        spelt = ours[3][hits].astype(np.int8) + theirs[3][where]
+        credit = np.where(spelt < 2, ACRONYM, np.where(same_column, JOINED, MOVED))
+        # Short numbers turn up in other columns by chance, and so do initials.
+        usable = (spelt > 0) & (same_column | ((spelt == 2) & (tokens.length[side.token[word]] + 3 * size > 5)))
+        owner, words = ranges(word[usable], size[usable])
+        side.settle(words, credit[usable][owner], other.token[their_word[usable]][owner])
+
+
+def _phrases(tokens: Tokens, side: Side) -> tuple[np.ndarray, ...]:
+    """Loose words alone, run together in twos and threes, and as the initials of a whole run.
+
+    Returns each phrase's key, its first word, its number of words and whether it is spelt out.
+    """
+    loose = side.loose()
+    token, slot = side.token[loose], side.slot[loose]
+    starts, lengths = runs(slot, token - np.arange(len(token)))
+    ahead = np.repeat(starts + lengths, lengths) - np.arange(len(token))
+    found = [(tokens.hash[token], np.arange(len(token)), np.ones(len(token), np.int64))]
+    for size in (2, 3):
+        first = np.flatnonzero(ahead >= size)
+        begin = tokens.start[token[first]]
+        found.append(
+            (tokens.bytes.hash(begin, tokens.offsets[token[first] + size] - begin), first, np.full(len(first), size))
+        )
+    spelt = sum(len(part[0]) for part in found)
+    named = (lengths >= 3) & (lengths <= 8)
+    if named.any():
+        _, words = ranges(starts[named], lengths[named])
+        initials, offsets = Bytes(tokens.bytes.data[tokens.start[token[words]]]), offsets_of(lengths[named])
+        found.append((initials.hash(offsets[:-1], lengths[named]), starts[named], lengths[named]))
+    hashes, first, sizes = map(np.concatenate, zip(*found, strict=True))
+    return salted(hashes, slot[first] // tokens.width), loose[first], sizes, np.arange(len(first)) < spelt
+
+
+def _swapped_numbers(tokens: Tokens, side: Side) -> None:
+    """Season 1 episode 2 has the same words as season 2 episode 1, but each number follows another of them."""
+    words = np.flatnonzero((side.credit[1:] == 1) & (tokens.digits[side.token[1:]] > 0) & (side.credit[:-1] == 1)) + 1
+    words = words[(side.slot[words] == side.slot[words - 1]) & (tokens.digits[side.token[words - 1]] == 0)]
+    label, number = side.partner[words - 1], side.partner[words]
+    instead = np.minimum(label + 1, len(tokens.cell) - 1)
+    labelled = (tokens.cell[instead] == tokens.cell[label]) & (tokens.digits[instead] > 0)
+    side.changed_number[words[labelled & (tokens.hash[number - 1] != tokens.hash[label])]] = True
+
+
+def _similar_words(tokens: Tokens, left: Side, right: Side) -> None:
+    ours, theirs = (
+        loose[rank_in_run(side.slot[loose]) < MAX_LOOSE_WORDS] for side in (left, right) for loose in [side.loose()]
+    )
+    if not len(ours) or not len(theirs):
+        return
+    counts = np.bincount(right.slot[theirs], minlength=left.slot[-1] + 1)
+    owner, position = ranges(offsets_of(counts)[left.slot[ours]], counts[left.slot[ours]])
+    ours, theirs = ours[owner], theirs[position]
+    close = worth_comparing(tokens, left.token[ours], right.token[theirs])
+    ours, theirs = ours[close], theirs[close]
+    score, same_number = likeness(tokens, left.token[ours], right.token[theirs])
+    alike = score > 0
+    ours, theirs, score, same_number = ours[alike], theirs[alike], score[alike], same_number[alike]
+
+    # Two words pair up when each is the other's best. Ties fall by the words themselves, not by their side.
+    tiebreak = (tokens.hash[left.token[ours]] + tokens.hash[right.token[theirs]]) >> U64(44)
+    merit = (score.astype(np.float64) * 2**20).round() * 2**20 + tiebreak
+    mutual = np.ones(len(merit), bool)
+    for side, words in ((left, ours), (right, theirs)):
+        best = np.zeros(len(side.token))
+        order = np.argsort(merit)
+        best[words[order]] = merit[order]
+        mutual &= best[words] == merit
+    ours, theirs, score, same_number = ours[mutual], theirs[mutual], score[mutual], same_number[mutual]
+    changed = left.changed_number[ours] & right.changed_number[theirs] & ~same_number
+    # A misspelt word looks rare only because it is misspelt, so both take the lower weight.
+    lower = np.minimum(left.weight[ours], right.weight[theirs])
+    for side, words, partner in ((left, ours, right.token[theirs]), (right, theirs, left.token[ours])):
+        side.settle(words, score, partner)
+        side.weight[words] += (lower - side.weight[words]) * np.minimum(score / np.float32(0.7), 1)
+        side.changed_number[words] = changed

@@ -1,0 +1,163 @@
+"""What a bounded sample of the reference says about its words and columns."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from fuzzyspark.arrays import find, first_seen, hash_strings, runs, salted, strings_of
+from fuzzyspark.text.normalise import END
+from fuzzyspark.text.spelling import Speller
+from fuzzyspark.text.tokens import Tokens
+from fuzzyspark.text.words import WEAK_WORDS
+
+MAX_TERMS = 60_000
+
+
+@cache
+def _weak_hashes() -> np.ndarray:
+    return hash_strings(pa.array(WEAK_WORDS))
+
+
+@dataclass(frozen=True)
+class TermStatistics:
+    """Only frequent terms are listed: all others count as seen once."""
+
+    records: int  # in the whole reference
+    sampled: int
+    terms: np.ndarray  # `Tokens.term`, and whole values of several words
+    counts: np.ndarray  # sampled records that hold each term
+    vocabulary: np.ndarray  # the bytes of the frequent words, the commonest first, as the text of one record
+    # One entry for each fuzzy column:
+    blank_share: np.ndarray
+    information: np.ndarray  # minus the log of the chance that two values agree
+    words: np.ndarray  # in a value, on average
+    letters: np.ndarray  # likewise
+    digit_share: np.ndarray
+    redundancy: np.ndarray  # [i, j]: how far agreeing on column i implies agreeing on column j
+    placeholders: tuple[tuple[str, ...], ...]  # values that far too many records share
+
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(Tokens(strings_of(self.vocabulary, np.array([0, len(self.vocabulary)])), 1))
+
+    def frequency(self, tokens: Tokens) -> np.ndarray:
+        return self._count(tokens.term)
+
+    @property
+    def top_weight(self) -> float:
+        return float(np.log(self.sampled + 2))
+
+    def weights(self, tokens: Tokens, frequency: np.ndarray | None = None) -> np.ndarray:
+        """How much each token says, where 1 is a word that nobody else uses. Its match may well use it too."""
+        frequency = self.frequency(tokens) if frequency is None else frequency
+        weight = self._rarity(frequency)
+        weight *= np.array([0, 0.6, 0.85, 1], np.float32)[np.minimum(tokens.length, 3)]
+        weak = find(tokens.hash, _weak_hashes()) >= 0
+        return np.where(weak, np.minimum(weight, np.float32(0.2)), weight)
+
+    def value_weights(self, tokens: Tokens, weights: np.ndarray) -> np.ndarray:
+        """The same for each cell's whole value, given the `weights` of its tokens."""
+        several = np.flatnonzero(tokens.cell_size > 1)
+        whole = np.append(weights, np.float32(0))[tokens.cell_offsets[:-1]]
+        whole[several] = self._rarity(self._count(_value_terms(tokens, several)))
+        return whole
+
+    def _count(self, terms: np.ndarray) -> np.ndarray:
+        return np.append(self.counts, 1).astype(np.float32)[find(terms, self.terms)]
+
+    def _rarity(self, frequency: np.ndarray) -> np.ndarray:
+        return np.log(np.float32(self.sampled + 2) / np.maximum(frequency - 1, 1)) / np.float32(self.top_weight)
+
+    def is_placeholder(self, tokens: Tokens) -> np.ndarray:
+        """For each cell."""
+        flags = np.zeros((tokens.records, tokens.width), bool)
+        for column, values in enumerate(self.placeholders):
+            if values:
+                flags[:, column] = np.isin(tokens.cell_hash[column :: tokens.width], hash_strings(pa.array(values)))
+        return flags.ravel()
+
+
+def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistics:
+    """`sample` holds the texts of distinct records, out of `records` in all."""
+    tokens = Tokens(sample, width)
+    order = np.argsort(salted(tokens.term, tokens.record << 16))
+    once = order[runs(tokens.term[order], tokens.record[order])[0]]
+    terms, counts = np.unique(
+        np.append(tokens.term[once], _value_terms(tokens, np.flatnonzero(tokens.cell_size > 1))), return_counts=True
+    )
+    frequent = np.argsort(-counts, kind="stable")[: min(MAX_TERMS, int((counts > 1).sum()))]
+
+    words = find(terms[frequent], tokens.term)
+    words = words[words >= 0]
+    words = words[(tokens.digits[words] == 0) & (first_seen(tokens.hash[words]) == np.arange(len(words)))]
+    vocabulary = " ".join(tokens.words(words)) + chr(END)
+
+    shape = len(sample), width
+    filled, values = tokens.cell_size.reshape(shape) > 0, tokens.cell_hash.reshape(shape)
+    placeholders = []
+    for column in range(width):
+        rows = _placeholder_rows(values[:, column], filled[:, column]) if width > 1 else np.zeros(0, np.int64)
+        placeholders.append(tuple(tokens.values(rows * width + column)))
+        filled[np.isin(values[:, column], values[rows, column]), column] = False
+    present = filled.sum(axis=0)
+    agreeing = np.array([_agreeing_pairs(values[filled[:, column], column]) for column in range(width)])
+    digits, letters = (np.bincount(tokens.column, size, width) for size in (tokens.digits, tokens.length))
+    return TermStatistics(
+        records=records,
+        sampled=len(sample),
+        terms=terms[frequent],
+        counts=counts[frequent].astype(np.int32),
+        vocabulary=np.frombuffer(vocabulary.encode(), np.uint8),
+        blank_share=1 - present / max(len(sample), 1),
+        information=np.log((present * (present - 1) / 2 + 200) / (agreeing + 1)),
+        words=(tokens.cell_size.reshape(shape) * filled).sum(axis=0) / np.maximum(present, 1),
+        letters=letters / np.maximum(present, 1),
+        digit_share=digits / np.maximum(letters, 1),
+        redundancy=_redundancy(values, filled),
+        placeholders=tuple(placeholders),
+    )
+
+
+def _value_terms(tokens: Tokens, cells: np.ndarray) -> np.ndarray:
+    return salted(~tokens.cell_hash[cells], cells % max(tokens.width, 1))
+
+
+def _agreeing_pairs(values: np.ndarray) -> float:
+    _, counts = runs(np.sort(values))
+    return float((counts * (counts - 1) / 2).sum())
+
+
+def _placeholder_rows(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """A row for each value that towers over both the column's usual value and its other common ones."""
+    rows = np.flatnonzero(filled)
+    _, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
+    if len(counts) < 20:
+        return rows[:0]
+    tenth, usual = (
+        np.sort(counts)[-10],
+        np.median(np.repeat(counts[counts < counts.max()], counts[counts < counts.max()]))
+        if counts.min() < counts.max()
+        else counts.max(),
+    )
+    return rows[first[(counts >= 10 * tenth) & (counts >= 30 * usual)]]
+
+
+def _redundancy(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """Judged on pairs that agree on a column and on little else, so that true duplicates say nothing."""
+    width = values.shape[1]
+    redundancy = np.zeros((width, width))
+    for column in range(width if width > 2 else 0):
+        rows = np.flatnonzero(filled[:, column])[: 400_000 // width]
+        rows = rows[np.argsort(values[rows, column], kind="stable")]
+        same = np.flatnonzero(values[rows[1:], column] == values[rows[:-1], column])
+        left, right = rows[same], rows[same + 1]
+        both = filled[left] & filled[right]
+        agree = both & (values[left] == values[right])
+        strangers = (both & ~agree).sum(axis=1) >= np.maximum(both.sum(axis=1) * 0.55, 2)
+        rate = agree[strangers].sum(axis=0) / (both[strangers].sum(axis=0) + 20)
+        chance = (filled[1:] & (values[1:] == values[:-1])).sum(axis=0) / ((filled[1:] & filled[:-1]).sum(axis=0) + 1)
+        redundancy[column] = np.clip((rate - chance) / (1.01 - chance), 0, 1)
+    np.fill_diagonal(redundancy, 0)
+    return redundancy

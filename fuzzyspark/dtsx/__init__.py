@@ -1,6 +1,0 @@
-"""Turn the data flows of an SSIS package into job files. Nothing here needs Spark."""
-
-from fuzzyspark.dtsx.flows import Imported, import_package
-from fuzzyspark.dtsx.package import MAX_PACKAGE_BYTES
-
-__all__ = ["MAX_PACKAGE_BYTES", "Imported", "import_package"]

@@ -1,1 +1,0 @@
-"""Fuzzy grouping: from scored pairs to groups with a canonical row."""

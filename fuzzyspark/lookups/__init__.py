@@ -1,1 +1,0 @@
-"""Fuzzy lookup: from scored pairs to the best reference rows for each input row."""

@@ -1,0 +1,19 @@
+"""What a lookup or a grouping comes to, before it is laid out as the user's rows."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from fuzzyspark.comparators.statistics import TermStatistics
+from fuzzyspark.engine.flow import Flow
+from fuzzyspark.model.model import Model
+
+
+@dataclass
+class Outcome:
+    answers: Flow  # kept: the parcels of `rows.send_answers`
+    statistics: TermStatistics
+    model: Model | None
+    counts: Counter[str]
+    near_misses: list[tuple[float, float]] = field(default_factory=list)
+    near_miss_scale: float = 1
+    recall: tuple[int, int] | None = None  # sampled matches that the index found, and all of them

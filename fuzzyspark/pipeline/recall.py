@@ -1,0 +1,73 @@
+"""Estimate how many of the matches that exhaustive comparison finds the index finds too."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from fuzzyspark.arrays import find, popcount
+from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.keys import sketches
+from fuzzyspark.blocking.scoring import Batch, scored
+from fuzzyspark.blocking.token_join import best_candidates, pair_table
+from fuzzyspark.engine.flow import Flow, Parcel, Parts, shard_of
+from fuzzyspark.pipeline.steps import progress
+from fuzzyspark.resolve.decisions import among, as_pairs
+
+SAMPLE_RECORDS = 1_000
+SKETCH_WORDS = 8
+SHORTLIST = 20
+
+
+def check_recall(
+    records: Flow, candidates: Flow, sample: pa.Table, search: Search, is_match: Callable[[Batch], np.ndarray]
+) -> tuple[int, int]:
+    """For a sample of left records: how many of their matches were candidates, and how many there are.
+
+    Each sampled record meets every record of the reference, with no keys and no budget. A wide sketch shortlists the
+    closest, and the scorer judges those.
+    """
+    progress(0.58, "checking recall")
+    sample = sample[:SAMPLE_RECORDS]
+    if not len(sample):
+        return 0, 0
+    scanned = records.only(f"{search.right}_records").each(partial(_scan, search, sample)).then(_shortlist, shards=1)
+    near = scanned.collect("pairs", "partners")
+    last_home = int(shard_of(sample["id"].to_numpy()[-1], search.shards))
+    proposed = as_pairs(candidates.collect("candidates", below=last_home + 1)["candidates"])
+    found = total = 0
+    for batch in scored(search, sample, near["pairs"], near["partners"]):
+        matches = is_match(batch)
+        found += int(among(batch.left[matches], batch.right[matches], proposed).sum())
+        total += int(matches.sum())
+    return found, total
+
+
+def _scan(search: Search, sample: pa.Table, shard: int, parts: Parts) -> Iterator[Parcel]:
+    (records,) = parts.values()
+    records = records.select(["id", "text", "exact_key", "copies"])
+    ours, theirs = (
+        sketches(t["text"], len(search.spec.fuzzy), search.statistics, SKETCH_WORDS) for t in (sample, records)
+    )
+    ids, exact_keys = records["id"].to_numpy(), records["exact_key"].to_numpy()
+    size = np.sqrt(popcount(theirs).sum(axis=0, dtype=np.float32) + 1)
+    found = []
+    for sketch, own, exact_key in zip(ours.T, sample["id"].to_numpy(), sample["exact_key"].to_numpy(), strict=True):
+        overlap = np.zeros(len(ids), np.uint16)
+        for word, their_word in zip(sketch, theirs, strict=True):
+            overlap += popcount(word & their_word)
+        eligible = (exact_keys == exact_key) & (ids > own if search.right == "left" else True)
+        closeness = np.where(eligible, overlap / size / np.sqrt(popcount(sketch).sum() + 1), -1)
+        best = np.argpartition(-closeness, SHORTLIST)[:SHORTLIST] if len(ids) > SHORTLIST else np.arange(len(ids))
+        best = best[eligible[best]]
+        found.append(pair_table(np.full(len(best), own), ids[best], closeness[best]))
+    pairs = pa.concat_tables(found)
+    yield Parcel(0, "pairs", pairs)
+    yield Parcel(0, "partners", records.filter(find(ids, pairs["right"].to_numpy()) >= 0))
+
+
+def _shortlist(shard: int, parts: Parts) -> Iterator[Parcel]:
+    pairs, partners = best_candidates(parts["pairs"], SHORTLIST, np.inf), parts["partners"]
+    yield Parcel(0, "pairs", pairs)
+    yield Parcel(0, "partners", partners.filter(find(partners["id"].to_numpy(), pairs["right"].to_numpy()) >= 0))

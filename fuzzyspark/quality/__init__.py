@@ -1,0 +1,1 @@
+"""Ways to check a result: explain, evaluate and the review page."""

@@ -1,0 +1,1 @@
+"""From scored pairs to answers: ranking, one-to-one, components, clustering and survivorship."""

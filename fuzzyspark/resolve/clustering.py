@@ -1,0 +1,193 @@
+"""Turn components into groups that do not chain, each with a canonical record that all its members answer to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuzzyspark.arrays import find, firsts, hash_strings, mix, occurrence, ranges, salted
+from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.scoring import score_columns
+from fuzzyspark.comparators.similarity import Comparison, Scorer
+from fuzzyspark.model.model import Model
+from fuzzyspark.pipeline.records import Layout, preference
+from fuzzyspark.resolve.components import lowest_connected
+from fuzzyspark.resolve.decisions import Rules
+from fuzzyspark.resolve.linkage import CannotLink, link, members_by_cluster
+
+EDGE_PROBABILITY = 0.3  # under "auto": what makes a pair an edge,
+LINK_PROBABILITY = 0.4  # and the mean at which two clusters merge
+LINK_SLACK = 0.12  # under a number: members each reach it against their canonical row, not against each other
+DECIDED = 2.0  # the strength of a pair that a person has called the same
+TYPICAL_SAMPLE = 12
+
+
+@dataclass(frozen=True)
+class Clusterer:
+    """What makes records one group."""
+
+    search: Search
+    layout: Layout
+    threshold: float | None  # None for "auto"
+    model: Model | None
+    rules: Rules
+
+    @property
+    def edge_bar(self) -> float:
+        return EDGE_PROBABILITY if self.threshold is None else self.threshold
+
+    @property
+    def link_bar(self) -> float:
+        return LINK_PROBABILITY if self.threshold is None else max(self.threshold - LINK_SLACK, 0)
+
+    def scores(self, comparison: Comparison) -> dict[str, np.ndarray]:
+        """The columns of an edge. Its strength is -1 if the pair may not match."""
+        by_model = self.model if self.threshold is None else None
+        strength = by_model.probability(comparison, self.search.statistics) if by_model else comparison.similarity
+        strength = np.where(comparison.allowed, strength, -1)
+        return {"strength": strength, "similarity": comparison.similarity, **score_columns(comparison.columns)}
+
+
+class Pairs:
+    """Scores any pairs of nodes, each at most once."""
+
+    def __init__(
+        self, clusterer: Clusterer, nodes: pa.Table, left: np.ndarray, right: np.ndarray, edges: pa.Table
+    ) -> None:
+        self.clusterer, self.nodes = clusterer, nodes
+        self.keys = np.minimum(left, right) << 32 | np.maximum(left, right)
+        self.scores = {
+            name: edges[name].to_numpy() for name in edges.column_names if name not in ("left", "right", "label")
+        }
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.clusterer.search.scorer(self.nodes["text"])
+
+    def find(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        keys = np.minimum(left, right) << 32 | np.maximum(left, right)
+        found = find(keys, self.keys)
+        if (found < 0).any():
+            new, which = np.unique(keys[found < 0], return_inverse=True)
+            found[found < 0] = len(self.keys) + which
+            left, right, exact_key = new >> 32, new & 0xFFFFFFFF, self.nodes["exact_key"].to_numpy()
+            pieces = [self.scores]
+            for part, comparison in self.scorer.in_chunks(left, right):
+                comparison.allowed &= exact_key[left[part]] == exact_key[right[part]]
+                pieces.append(self.clusterer.scores(comparison))
+            self.keys = np.append(self.keys, new)
+            self.scores = {name: np.concatenate([piece[name] for piece in pieces]) for name in self.scores}
+        return found
+
+    def score(self, name: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        found = self.find(left, right)
+        return self.scores[name][found]
+
+    def strength(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.clip(self.score("strength", left, right), 0, 1)
+
+
+class Graph:
+    """Whole components. Nodes are numbered in the order of their ids."""
+
+    def __init__(self, clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> None:
+        self.clusterer, self.nodes = clusterer, nodes.take(np.argsort(nodes["id"].to_numpy())).combine_chunks()
+        self.ids = self.nodes["id"].to_numpy()
+        self.left, self.right = find(edges["left"].to_numpy(), self.ids), find(edges["right"].to_numpy(), self.ids)
+        self.pairs = Pairs(clusterer, self.nodes, self.left, self.right, edges)
+        decided = edges["strength"].to_numpy() == DECIDED
+        # What decisions tie together is never parted, and nor are copies.
+        ties = (
+            np.append(self.left[decided], np.arange(len(nodes))),
+            np.append(self.right[decided], _copies(clusterer, self.nodes)),
+        )
+        self.units = lowest_connected(len(nodes), *ties)
+        self.tags = _tags(clusterer, self.nodes, self.units)
+
+    def linked(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Each node's cluster, after linkage over some edges."""
+        return link(self.units, self.ids, left, right, self.pairs.strength, self.clusterer.link_bar, self.tags)
+
+
+def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
+    """For each record of whole components that is not canonical: its `id`, its scores against its canonical record,
+    and that one's id, row and key as `canonical`, `other` and `key_out`."""
+    graph = Graph(clusterer, nodes, edges)
+    nodes, ids, pairs, units, left, right = graph.nodes, graph.ids, graph.pairs, graph.units, graph.left, graph.right
+    everyone = np.arange(len(ids))
+
+    centre, pending = everyone.copy(), np.ones(len(ids), bool)
+    while pending.any():
+        labels = graph.linked(left, right)
+        centre[pending] = _centres(clusterer, nodes, labels, pairs, pending)[labels[pending]]
+        members = np.flatnonzero(pending & (centre != everyone))
+        fits = centre == everyone
+        fits[members] = pairs.score("strength", members, centre[members]) >= (clusterer.threshold or 0)
+        pending &= ~(np.bincount(units, fits, len(ids)) > 0)[units]
+        # Those that are too far from their canonical record regroup among themselves.
+        left, right = pairs.keys >> 32, pairs.keys & 0xFFFFFFFF
+        open_ = pending[left] & pending[right] & (pairs.scores["strength"] >= clusterer.edge_bar)
+        left, right = left[open_], right[open_]
+
+    members = np.flatnonzero(centre != everyone)
+    found = pairs.find(members, centre[members])
+    named = {"canonical": "id", "other": "row", "key_out": "key_in"}
+    return pa.table(
+        {"id": ids[members]}
+        | {name: nodes[column].to_numpy()[centre[members]] for name, column in named.items()}
+        | {name: values[found] for name, values in pairs.scores.items() if name != "strength"}
+    )
+
+
+def _copies(clusterer: Clusterer, nodes: pa.Table) -> np.ndarray:
+    """For each node, the first copy that it goes with: under `one_per`, the nth copies from all sources."""
+    everyone = np.arange(len(nodes))
+    if not clusterer.layout.source:
+        return everyone
+    decided = find(nodes["id"].to_numpy(), np.append(clusterer.rules.same, clusterer.rules.different)) >= 0
+    texts, sources = nodes["text"].combine_chunks(), nodes[clusterer.layout.source]
+    record = salted(mix(pc.index_in(texts, value_set=texts).to_numpy()), nodes["exact_key"].to_numpy())
+    record = mix(salted(record, (everyone + 1) * decided))
+    nth = occurrence(salted(hash_strings(sources), record)) * pc.is_valid(sources).to_numpy()
+    layer = salted(record, nth)
+    return find(layer, layer)
+
+
+def _tags(clusterer: Clusterer, nodes: pa.Table, units: np.ndarray) -> CannotLink:
+    never = clusterer.rules.different
+    node, tag = find(never.ravel(), nodes["id"].to_numpy()), np.repeat(np.arange(len(never), dtype=np.uint64), 2)
+    node, tag = node[node >= 0], tag[node >= 0]
+    if clusterer.layout.source:
+        sources = nodes[clusterer.layout.source]
+        hashes = hash_strings(sources)
+        # Rows of one source that a decision ties together count as one.
+        named = np.flatnonzero(pc.is_valid(sources).to_numpy())
+        named = named[occurrence(salted(hashes, units)[named]) == 0]
+        node, tag = np.append(node, named), np.append(tag, hashes[named])
+    return CannotLink(node, tag)
+
+
+def _centres(
+    clusterer: Clusterer, nodes: pa.Table, labels: np.ndarray, pairs: Pairs, pending: np.ndarray
+) -> np.ndarray:
+    """For each label, its canonical node: by the user's ordering, or else the one most like the other rows."""
+    some = np.flatnonzero(pending)
+    keys = [preference(nodes, clusterer.layout.ordering)[some]]
+    if clusterer.layout.typical:
+        members, starts, sizes = members_by_cluster(labels)
+        size, copies = sizes[labels[some]], nodes["copies"].to_numpy()
+        owner, step = ranges(np.zeros(len(some), np.int64), np.minimum(size, TYPICAL_SAMPLE))
+        spread = np.where(size[owner] > TYPICAL_SAMPLE, step * size[owner] // TYPICAL_SAMPLE, step)
+        other = members[starts[labels[some]][owner] + spread]
+        apart = other != some[owner]
+        owner, other = owner[apart], other[apart]
+        likeness = np.bincount(owner, pairs.score("similarity", some[owner], other) * copies[other], len(some))
+        likeness = likeness * (size - 1) / np.maximum(np.bincount(owner, minlength=len(some)), 1) + copies[some]
+        keys += [-pc.binary_length(nodes["text"]).to_numpy()[some], -likeness.round(6)]
+    order = some[np.lexsort([*keys, labels[some]])]
+    best = order[firsts(labels[order])]
+    centres = np.zeros(len(labels), np.int64)
+    centres[labels[best]] = best
+    return centres

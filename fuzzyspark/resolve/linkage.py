@@ -1,0 +1,114 @@
+"""Average linkage over candidate edges, for many components at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzyspark.arrays import U64, find, first_seen, firsts, mix, offsets_of, ranges
+
+SAMPLED_PAIRS = 20  # between two clusters
+CAREFUL_ROUNDS = 24
+
+Strength = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class CannotLink:
+    """Every must-not-join rule, in one form: a group may hold each tag at most once."""
+
+    node: np.ndarray
+    tag: np.ndarray
+
+    def clashes(self, labels: np.ndarray) -> np.ndarray:
+        """The labels of the clusters that hold a tag twice."""
+        order = np.lexsort([self.tag, labels[self.node]])
+        held = labels[self.node[order]]
+        return held[~firsts(held, self.tag[order])]
+
+
+def members_by_cluster(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Nodes sorted by cluster, and for each label its start there and its size."""
+    sizes = np.bincount(labels, minlength=len(labels))
+    return np.argsort(labels, kind="stable"), offsets_of(sizes)[:-1], sizes
+
+
+def link(
+    labels: np.ndarray,
+    ids: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    strength: Strength,
+    bar: float,
+    tags: CannotLink,
+) -> np.ndarray:
+    """Merge clusters that an edge joins, the closest first, while the mean strength between them reaches `bar`.
+
+    A cluster's label is its lowest node, and nodes are in the order of their `ids`. The mean is over all pairs of
+    members or an even sample of them, not just over the edges, which are the flattering ones. Two clusters that are
+    each other's closest can merge whatever happens elsewhere, so each round merges all such pairs.
+    """
+    count, value = len(labels), np.full(len(left), np.nan)
+    for round_ in range(count + len(left) + 1):
+        ours, theirs = np.minimum(labels[left], labels[right]), np.maximum(labels[left], labels[right])
+        distinct = np.flatnonzero((ours != theirs) & (first_seen(ours * count + theirs) == np.arange(len(ours))))
+        left, right, value = ours[distinct], theirs[distinct], value[distinct]
+        stale = np.flatnonzero(np.isnan(value))
+        value[stale] = _mean_strength(labels, left[stale], right[stale], strength)
+        good = np.flatnonzero(value >= bar)
+        if not len(good):
+            break
+
+        # Near ties fall by a hash, so that a clique pairs off in a few rounds instead of growing one at a time.
+        luck = mix(mix(ids[left[good]]) + ids[right[good]].astype(U64)) >> U64(20)
+        good = good[np.argsort(np.round(value[good] * 200).astype(np.int64) << 44 | luck.view(np.int64))]
+        best = np.full(count, -1)
+        best[np.stack([left[good], right[good]], axis=1).ravel()] = np.repeat(good, 2)
+        merging = good[(best[left[good]] == good) & (best[right[good]] == good)]
+        into = np.arange(count)
+        into[right[merging]] = left[merging]
+        if len(tags.node):
+            refused = merging[np.isin(left[merging], tags.clashes(into[labels]))]
+            into[right[refused]], value[refused] = right[refused], -1
+        if round_ >= CAREFUL_ROUNDS:
+            into = _gather_followers(into, labels, best, left, right, good, tags)
+
+        changed = np.zeros(count, bool)
+        changed[into[into != np.arange(count)]] = True
+        labels = into[labels]
+        hopeful = (best[left] >= 0) | (best[right] >= 0)
+        value[changed[into[left]] | changed[into[right]]] = np.nan
+        left, right, value = left[hopeful], right[hopeful], value[hopeful]
+    return labels
+
+
+def _gather_followers(
+    into: np.ndarray,
+    labels: np.ndarray,
+    best: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    good: np.ndarray,
+    tags: CannotLink,
+) -> np.ndarray:
+    """A hub would take a round for each spoke. In late rounds, those whose closest cluster is merging all go along."""
+    merged = np.bincount(into, minlength=len(into))[into] > 1
+    tagged = np.zeros(len(into), bool)
+    tagged[labels[tags.node]] = True
+    for follower, leader in ((left[good], right[good]), (right[good], left[good])):
+        follows = (best[follower] == good) & merged[leader] & ~merged[follower] & ~tagged[follower]
+        into[follower[follows]] = into[leader[follows]]
+    return find(into, into)
+
+
+def _mean_strength(labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray, strength: Strength) -> np.ndarray:
+    members, starts, sizes = members_by_cluster(labels)
+    every = sizes[ours] * sizes[theirs]
+    taken = np.minimum(every, SAMPLED_PAIRS)
+    owner, step = ranges(np.zeros(len(ours), np.int64), taken)
+    our_size, their_size = sizes[ours][owner], sizes[theirs][owner]
+    sampled = (every > taken)[owner]
+    i = np.where(sampled, step * our_size // SAMPLED_PAIRS, step // their_size)
+    j = np.where(sampled, step * 7919, step) % their_size
+    values = strength(members[starts[ours][owner] + i], members[starts[theirs][owner] + j])
+    return np.bincount(owner, values, len(ours)) / np.maximum(taken, 1)

@@ -1,0 +1,58 @@
+"""Rank each input record's candidates, and decide which of them are matches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from fuzzyspark.arrays import firsts, sum_before
+from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.scoring import Batch, score_columns
+from fuzzyspark.columns import Cutoff
+from fuzzyspark.model.model import Model
+from fuzzyspark.resolve.decisions import Rules, among
+
+
+@dataclass(frozen=True)
+class Ranker:
+    search: Search
+    threshold: float | None  # None for "auto"
+    model: Model
+    rules: Rules
+    likely: Cutoff
+
+    def rank(self, batch: Batch) -> pa.Table:
+        """The allowed pairs, each left record's best first, with their scores and whether they are `accepted`."""
+        same = among(batch.left, batch.right, self.rules.same)
+        allowed = np.flatnonzero(
+            same | (batch.comparison.allowed & ~among(batch.left, batch.right, self.rules.different))
+        )
+        comparison, left, same = batch.comparison.take(allowed), batch.left[allowed], same[allowed]
+        verdict = self.model.weigh_candidates(comparison, left, batch.right_text[allowed], self.search.statistics)
+        confidence = np.where(same, 1, verdict.confidence)
+        keys = [-confidence] if self.threshold is None else [-confidence, -comparison.similarity]
+        order = np.lexsort([-verdict.odds, *keys, ~same, left])
+        accepted = verdict.accepted if self.threshold is None else comparison.similarity >= self.threshold
+        accepted &= (comparison.similarity >= self.likely.similarity) & (confidence >= self.likely.confidence)
+        ranked = {
+            "left": left,
+            "right": batch.right[allowed],
+            "copies": batch.copies[allowed],
+            "accepted": accepted | same,
+        }
+        scores = {"decided": same, "confidence": confidence, "similarity": comparison.similarity}
+        return pa.table(ranked | scores | score_columns(comparison.columns)).take(order)
+
+
+def best_matches(ranked: pa.Table, max_matches: int) -> pa.Table:
+    """The accepted pairs that fill the first ranks: each takes `slots` reference rows, after `before` better ones."""
+    matches = ranked.filter(ranked["accepted"])
+    copies = matches["copies"].to_numpy()
+    before = sum_before(matches["left"].to_numpy(), copies)
+    slots = np.minimum(copies, max_matches - before)
+    return matches.append_column("before", pa.array(before)).append_column("slots", pa.array(slots)).filter(slots > 0)
+
+
+def turned_down(ranked: pa.Table) -> pa.Table:
+    """The best candidate of each record that has no match."""
+    return ranked.filter(firsts(ranked["left"].to_numpy()) & ~ranked["accepted"].to_numpy())

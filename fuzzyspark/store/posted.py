@@ -1,0 +1,34 @@
+"""Postings folded into one row for each record, which is how a store keeps them: `keys`, and the sketch just once."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuzzyspark.arrays import find, offsets_of
+
+KEYS = "keys"
+
+
+def sketch_columns(table: pa.Table) -> list[str]:
+    return [name for name in table.column_names if name.startswith("sketch")]
+
+
+def folded(postings: pa.Table, ids: np.ndarray) -> pa.Table:
+    """A row for each of `ids`, which may repeat."""
+    distinct, which = np.unique(ids, return_inverse=True)
+    owner = find(postings["id"].to_numpy(), distinct)
+    offsets = offsets_of(np.bincount(owner, minlength=len(distinct)))
+    keys = postings["key"].to_numpy()[np.argsort(owner, kind="stable")]
+    columns = {KEYS: pa.ListArray.from_arrays(offsets.astype(np.int32), keys)}
+    for name in sketch_columns(postings):
+        values = postings[name].to_numpy()
+        columns[name] = np.zeros(len(distinct), values.dtype)
+        columns[name][owner] = values
+    return pa.table(columns).take(which)
+
+
+def unfolded(records: pa.Table) -> pa.Table:
+    """The postings of records that carry the columns of `folded`."""
+    counts = pc.list_value_length(records[KEYS]).to_numpy()
+    repeated = {name: np.repeat(records[name].to_numpy(), counts) for name in ("id", *sketch_columns(records))}
+    return pa.table({"key": pc.list_flatten(records[KEYS]), **repeated})
