@@ -24,6 +24,8 @@ from fuzzyspark.io.databases import DATABASES
 from fuzzyspark.io.jars import delta_package, jar_conf
 from fuzzyspark.io.session import DELTA_CONF, local_conf
 
+MARKERS = {"spark": "spark", "spark_programs": "spark", "postgres": "postgres", "chromium": "browser"}
+
 
 def find_program(name, folders=()):
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
@@ -40,6 +42,14 @@ def free_port():
 
 def pytest_addoption(parser):
     parser.addoption("--connect", action="store_true", help="start a Spark Connect server and test through it")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test gets the marker of each service that its fixtures use."""
+    for item in items:
+        for fixture in MARKERS.keys() & item.fixturenames:
+            item.add_marker(MARKERS[fixture])
 
 
 class SparkPrograms:

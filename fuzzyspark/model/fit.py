@@ -13,7 +13,7 @@ from fuzzyspark.columns import Fuzzy
 from fuzzyspark.comparators.similarity import Comparison
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.model.boundary import LOWEST, absent_share, crossing, valley
-from fuzzyspark.model.matrix import COLUMN_FEATURES, FEATURES, Features
+from fuzzyspark.model.features import COLUMN_FEATURES, FEATURES, Features
 from fuzzyspark.model.model import Model, Priors, Weights, blend, sigmoid, weigh
 
 ROUNDS = 6

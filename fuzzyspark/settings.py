@@ -1,0 +1,189 @@
+"""Every option of a lookup and a grouping, declared once. Python calls, the command line and job files derive from it.
+
+To add an option, add a field here and read it in the pipeline. This module imports nothing heavy.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any, Literal, NoReturn, Self
+
+from fuzzyspark.columns import Compared, Cutoff, On, check_fraction
+from fuzzyspark.errors import ConfigError, suggestion
+
+MAX_MATCHES = 1_000
+MAX_SHARDS = 1 << 16
+_SIZE_UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+
+Frame = Any  # a Spark, pandas or Polars DataFrame, or an Arrow table
+Place = str | os.PathLike[str]
+Names = Mapping[str, str | None]
+Check = Callable[[str, Any], None]  # gets an option's name and value, and raises ConfigError
+
+
+def option(default: Any, help: str, check: Check | None = None) -> Any:
+    """A field with its help text, and the check of a value that is not the default."""
+    return field(default=default, metadata={"help": help, "check": check})
+
+
+def refuse(name: str, value: object, remedy: str) -> NoReturn:
+    plain = isinstance(value, str | int | float | None)
+    raise ConfigError(f"{name} is {repr(value)[:60] if plain else 'a ' + type(value).__name__}; {remedy}")
+
+
+def of_type(kind: Any, remedy: str, *, empty: bool = False) -> Check:
+    def check(name: str, value: object) -> None:
+        if not isinstance(value, kind) or (isinstance(value, str) and not value and not empty):
+            refuse(name, value, remedy)
+
+    return check
+
+
+def flag(name: str, value: object) -> None:
+    """Above all, the string "false" from a widget or a job's parameters must not pass for True."""
+    if type(value).__name__ not in ("bool", "bool_"):  # Python's or NumPy's
+        refuse(name, value, "use True or False")
+
+
+def count_up_to(most: int) -> Check:
+    def check(name: str, value: object) -> None:
+        if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+            refuse(name, value, f"use a whole number from 1 to {most:,}")
+
+    return check
+
+
+def size_in_bytes(size: str) -> int:
+    if not (found := re.fullmatch(r"([1-9]\d*) ?([kmgt])b?", str(size).lower())):
+        refuse("memory", size, "give a size such as '512m' or '8g'")
+    return int(found[1]) * _SIZE_UNITS[found[2]]
+
+
+def _size(name: str, value: str) -> None:
+    size_in_bytes(value)
+
+
+def _threshold(name: str, value: object) -> None:
+    try:
+        if not (isinstance(value, str) and value == "auto"):
+            check_fraction(name, value)
+    except ConfigError as error:
+        raise ConfigError(f"{error}, or 'auto'") from None
+
+
+def _columns(name: str, value: object) -> None:
+    # A set has no order, and the order of the columns is that of the output.
+    if not isinstance(value, str | Compared | Sequence | Mapping):
+        refuse("on=", value, "use a column name or a list of them, as in ['name', 'city']")
+
+
+column_name = of_type(str, "use one column's name, as a string")
+_cutoff = of_type(Cutoff, "write it as fs.Cutoff(similarity=0.8, confidence=0.9)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Checks each value when it is made."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if value is not each.default and (check := each.metadata.get("check")):
+                check(each.name, value)
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """From the keywords of a call."""
+        known = [each.name for each in fields(cls)]
+        for name in options:
+            if name not in known:
+                raise ConfigError(f"{name} is not an option here; {suggestion(name, known)}")
+        return cls(**options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkSettings(Settings):
+    """Where and how the work is done. These never change a result."""
+
+    scratch: Place | None = option(
+        None,
+        "keep intermediate rows in this folder or schema",
+        of_type(str | os.PathLike, "use a folder's path or a schema's name"),
+    )
+    shards: int | None = option(
+        None, "the number of tasks in a stage (default: from the data)", count_up_to(MAX_SHARDS)
+    )
+    memory: str | None = option(None, "the local engine's budget, past which it spills to disk (default: 4g)", _size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchSettings(WorkSettings):
+    """What lookups and groupings share."""
+
+    on: On | None = option(None, "the columns to match on", _columns)
+    threshold: float | Literal["auto"] = option("auto", "the lowest similarity of a match, 0 to 1", _threshold)
+    exhaustive: bool = option(False, "compare every pair of rows; slow on large tables", flag)
+    key: str | None = option(None, "the input's own id column", column_name)
+    delimiters: str | None = option(
+        None,
+        "the characters that part words",
+        of_type(str, "give the characters as one string, such as ' ,-'", empty=True),
+    )
+    synonyms: Mapping[str, str] | Sequence[Sequence[str]] | Place | Frame | None = option(
+        None, "a table of two columns, word and meaning"
+    )
+    decisions: Sequence[Sequence[Any]] | Place | Frame | None = option(
+        None, "a table of left, right and decision (same or different) to obey"
+    )
+    model: Any = option(None, "a fitted model, or the path of a saved one, to use instead of fitting one")
+    names: Names | None = option(
+        None,
+        "new names for added columns",
+        of_type(Mapping, "map output columns to new names, as in {'_score': 'score'}"),
+    )
+    check_recall: bool = option(False, "measure on a sample what an exhaustive search would add", flag)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LookupSettings(MatchSettings):
+    max_matches: int = option(1, "the most matches for each input row", count_up_to(MAX_MATCHES))
+    one_to_one: bool = option(False, "match each reference row at most once", flag)
+    reference_key: str | None = option(None, "the reference's own id column", column_name)
+    copy: Sequence[str] | Mapping[str, str] | None = option(
+        None,
+        "the reference columns to copy (default: all)",
+        of_type(Iterable, "use a list of columns, or a mapping of columns to their new names"),
+    )
+    prefix: str = option(
+        "Ref_", "starts a copied column's name", of_type(str, "use a string, such as 'Ref_'", empty=True)
+    )
+    solid: Cutoff = option(Cutoff(confidence=0.9), "the lowest scores of a solid match", _cutoff)
+    likely: Cutoff = option(Cutoff(), "the lowest scores of any match", _cutoff)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.one_to_one and self.max_matches != 1:
+            raise ConfigError(
+                f"one_to_one gives each row one match, but max_matches is {self.max_matches}; leave one of them out"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupSettings(MatchSettings):
+    canonical: str | Sequence[str] = option(
+        "typical",
+        "which row stands for its group: typical, complete, or the first by a list of columns",
+        of_type(Sequence, "use 'typical', 'complete' or a list of columns"),
+    )
+    one_per: str | None = option(None, "a group holds at most one row for each value of this column", column_name)
+    state: Place | None = option(None, "add the input to the groups stored here, on Delta; needs a key")
+    deleted: Frame | None = option(None, "with a state, a table of the keys of rows that are gone")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.state is not None and self.key is None:
+            raise ConfigError("state follows rows from run to run by their ids; name the id column with key=")
+        if self.deleted is not None and self.state is None:
+            raise ConfigError("deleted removes rows from stored groups; name those with state=")
