@@ -12,6 +12,10 @@ class ConfigError(FuzzySparkError, ValueError):
     """An argument, option or job file is wrong."""
 
 
+class NeedsSpark(ConfigError):
+    """The local engine cannot do this. Raised before any matching, it moves a command with `--engine auto` to Spark."""
+
+
 class DataError(FuzzySparkError, ValueError):
     """The data cannot be read or matched as it is."""
 
