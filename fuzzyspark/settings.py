@@ -23,9 +23,22 @@ Names = Mapping[str, str | None]
 Check = Callable[[str, Any], None]  # gets an option's name and value, and raises ConfigError
 
 
-def option(default: Any, help: str, check: Check | None = None) -> Any:
-    """A field with its help text, and the check of a value that is not the default."""
-    return field(default=default, metadata={"help": help, "check": check})
+def option(
+    default: Any,
+    help: str,
+    check: Check | None = None,
+    *,
+    metavar: str | None = None,
+    written: Any = None,
+    table: Sequence[str] | None = None,
+) -> Any:
+    """A field with its help text, and the check of a value that is not the default.
+
+    `metavar` stands for the value in `--help`. `written` is its type in a job file and on the command line, where
+    Python takes more than text can hold. `table` marks an option that takes rows, and lists the columns that they need.
+    """
+    metadata = {"help": help, "check": check, "metavar": metavar, "written": written, "table": table}
+    return field(default=default, metadata=metadata)
 
 
 def refuse(name: str, value: object, remedy: str) -> NoReturn:
@@ -111,6 +124,8 @@ class WorkSettings(Settings):
         None,
         "keep intermediate rows in this folder or schema",
         of_type(str | os.PathLike, "use a folder's path or a schema's name"),
+        metavar="PATH",
+        written=str,
     )
     shards: int | None = option(
         None, "the number of tasks in a stage (default: from the data)", count_up_to(MAX_SHARDS)
@@ -122,26 +137,33 @@ class WorkSettings(Settings):
 class MatchSettings(WorkSettings):
     """What lookups and groupings share."""
 
-    on: On | None = option(None, "the columns to match on", _columns)
+    on: On | None = option(
+        None, "the columns to match on", _columns, written=str | list[str | Compared] | dict[str, str | Compared]
+    )
     threshold: float | Literal["auto"] = option("auto", "the lowest similarity of a match, 0 to 1", _threshold)
     exhaustive: bool = option(False, "compare every pair of rows; slow on large tables", flag)
-    key: str | None = option(None, "the input's own id column", column_name)
+    key: str | None = option(None, "the input's own id column", column_name, metavar="COLUMN")
     delimiters: str | None = option(
         None,
         "the characters that part words",
         of_type(str, "give the characters as one string, such as ' ,-'", empty=True),
+        metavar="CHARS",
     )
     synonyms: Mapping[str, str] | Sequence[Sequence[str]] | Place | Frame | None = option(
-        None, "a table of two columns, word and meaning"
+        None, "a table of two columns, word and meaning", written=str | dict[str, str], table=()
     )
     decisions: Sequence[Sequence[Any]] | Place | Frame | None = option(
-        None, "a table of left, right and decision (same or different) to obey"
+        None,
+        "a table of left, right and decision (same or different) to obey",
+        written=str,
+        table=("left", "right", "decision"),
     )
-    model: Any = option(None, "a fitted model, or the path of a saved one, to use instead of fitting one")
+    model: Any = option(None, "use a saved model instead of fitting one", metavar="FILE.json", written=str)
     names: Names | None = option(
         None,
         "new names for added columns",
         of_type(Mapping, "map output columns to new names, as in {'_score': 'score'}"),
+        written=dict[str, str | bool],
     )
     check_recall: bool = option(False, "measure on a sample what an exhaustive search would add", flag)
 
@@ -150,11 +172,12 @@ class MatchSettings(WorkSettings):
 class LookupSettings(MatchSettings):
     max_matches: int = option(1, "the most matches for each input row", count_up_to(MAX_MATCHES))
     one_to_one: bool = option(False, "match each reference row at most once", flag)
-    reference_key: str | None = option(None, "the reference's own id column", column_name)
+    reference_key: str | None = option(None, "the reference's own id column", column_name, metavar="COLUMN")
     copy: Sequence[str] | Mapping[str, str] | None = option(
         None,
         "the reference columns to copy (default: all)",
         of_type(Iterable, "use a list of columns, or a mapping of columns to their new names"),
+        written=list[str] | dict[str, str],
     )
     prefix: str = option(
         "Ref_", "starts a copied column's name", of_type(str, "use a string, such as 'Ref_'", empty=True)
@@ -176,14 +199,21 @@ class GroupSettings(MatchSettings):
         "typical",
         "which row stands for its group: typical, complete, or the first by a list of columns",
         of_type(Sequence, "use 'typical', 'complete' or a list of columns"),
+        written=Literal["typical", "complete"] | list[str],
     )
-    one_per: str | None = option(None, "a group holds at most one row for each value of this column", column_name)
-    state: Place | None = option(None, "add the input to the groups stored here, on Delta; needs a key")
-    deleted: Frame | None = option(None, "with a state, a table of the keys of rows that are gone")
+    one_per: str | None = option(
+        None, "a group holds at most one row for each value of this column", column_name, metavar="COLUMN"
+    )
+    state: Place | None = option(
+        None, "add the input to the groups stored here, on Delta; needs a key", metavar="PATH", written=str
+    )
+    deleted: Frame | None = option(
+        None, "with a state, a table of the keys of rows that are gone", written=str, table=()
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.state is not None and self.key is None:
-            raise ConfigError("state follows rows from run to run by their ids; name the id column with key=")
+            raise ConfigError("state follows rows from run to run by their ids; name the id column with key= (--key)")
         if self.deleted is not None and self.state is None:
-            raise ConfigError("deleted removes rows from stored groups; name those with state=")
+            raise ConfigError("deleted removes rows from stored groups; name those with state= (--state)")
