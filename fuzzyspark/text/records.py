@@ -1,15 +1,16 @@
 """A record is what the matcher keeps of a row: its normalised fuzzy columns, and the gate that it must share."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, hash_strings, mix, salted
-from fuzzyspark.columns import Compared, Exact, Fuzzy
+from fuzzyspark.columns import Compared, Exact, Fuzzy, Reading, column_from_dict, column_to_dict
 from fuzzyspark.text.normalise import END, normalise, normalise_exact, replace_synonyms
 from fuzzyspark.text.synonyms import one_form
 
@@ -32,6 +33,25 @@ class Spec:
     @cached_property
     def has_exact_key(self) -> bool:
         return any(not isinstance(column, Fuzzy) or column.numerals != "neither" for column in self.on)
+
+    @property
+    def readings(self) -> tuple[Reading | None, ...]:
+        """For each fuzzy column; None where it is not settled yet."""
+        return tuple(column.reading for column in self.fuzzy)
+
+    def settled_as(self, readings: Iterable[Reading | None]) -> "Spec":
+        """With a reading for each fuzzy column, such as those that a model or a store has kept."""
+        settled = dict(zip(self.fuzzy, readings, strict=True))
+        on = (replace(each, reading=settled[each]) if isinstance(each, Fuzzy) else each for each in self.on)
+        return replace(self, on=tuple(on))
+
+    def to_dict(self) -> dict[str, Any]:
+        on = list(map(column_to_dict, self.on))
+        return {"on": on, "delimiters": self.delimiters, "synonyms": dict(self.synonyms)}
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "Spec":
+        return Spec(tuple(map(column_from_dict, stored["on"])), stored["delimiters"], stored["synonyms"])
 
     def words(self, values: pa.Array, column: Fuzzy) -> pa.Array:
         words = normalise(values, column, self.delimiters)
