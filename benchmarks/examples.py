@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from benchmarks import labelled
 from fuzzyspark.arrays import find, hash_strings
 from fuzzyspark.blocking.budget import Budget
-from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.search import Search
 from fuzzyspark.blocking.scoring import Batch, scored, whole
 from fuzzyspark.columns import parse_on
 from fuzzyspark.comparators.statistics import term_statistics

@@ -1,6 +1,6 @@
 """Array idioms that stand in for Python loops: runs, ranges, hashes and hash joins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -193,3 +193,23 @@ class Bytes:
 def hash_strings(strings: pa.Array | pa.ChunkedArray) -> np.ndarray:
     data, offsets = flat(strings)
     return Bytes(data).hash(offsets[:-1], np.diff(offsets))
+
+
+def table_of(columns: Mapping[str, np.ndarray | pa.Array | pa.ChunkedArray]) -> pa.Table:
+    """A matrix becomes one column of structs."""
+    return pa.table(
+        {name: _struct_of(each) if getattr(each, "ndim", 1) == 2 else each for name, each in columns.items()}
+    )
+
+
+def matrix_of(structs: pa.ChunkedArray) -> np.ndarray:
+    matrix = np.empty((len(structs), structs.type.num_fields), np.float32)
+    for index, field in enumerate(structs.flatten()):
+        matrix[:, index] = field.to_numpy()
+    return matrix
+
+
+def _struct_of(matrix: np.ndarray) -> pa.Array:
+    fields = [pa.array(np.ascontiguousarray(column, np.float32)) for column in matrix.T]
+    kind = pa.struct([(str(index), pa.float32()) for index in range(len(fields))])
+    return pa.Array.from_buffers(kind, len(matrix), [None], children=fields)

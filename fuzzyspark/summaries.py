@@ -7,6 +7,8 @@ from typing import Any, Literal
 from fuzzyspark.columns import Compared, column_from_dict, column_to_dict
 from fuzzyspark.model.model import Model
 
+_ENGINES = {"local": "local", "spark": "Spark"}
+
 
 @dataclass(frozen=True)
 class ColumnSummary:
@@ -14,6 +16,7 @@ class ColumnSummary:
     blank_share: float  # in the reference's distinct rows, with placeholders
     placeholders: tuple[str, ...]  # values found to be fillers, normalised
     weight: float  # its share of what the columns' agreement is worth
+    kind: str = "text"  # of value, as it was read
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Summary:
     matched: int  # input rows with a match, or rows that are not their group's canonical one
     groups: int | None
     seconds: float
+    engine: Literal["local", "spark"] = "spark"
     model: Model | None = None
     columns: tuple[ColumnSummary, ...] = ()
     names: dict[str, str | None] = field(default_factory=dict)  # each added column's default name, and its actual one
@@ -32,7 +36,7 @@ class Summary:
     reference_key: str | None = None
     compared: int = 0  # pairs that met under a key, or in the cross join
     scored: int = 0
-    skipped: int = 0  # pairs under crowded keys that the budget left out
+    skipped: int = 0  # pairs under oversized blocks' keys that the budget left out
     cut: int = 0  # edges dropped to break up components too large for a task
     recall: float | None = None
     recall_sample: int = 0  # the matches that `recall` rests on
@@ -40,20 +44,27 @@ class Summary:
     near_miss_scale: float = 1  # input rows that each stands for
 
     def __str__(self) -> str:
+        return self.describe()
+
+    def describe(self, verbose: bool = False) -> str:
+        """A few lines for a person. `verbose` adds how much work the search was."""
         if self.task == "lookup":
             found = f"{self.matched:,} matched, {self.rows - self.matched:,} unmatched"
         else:
             found = f"{self.groups:,} groups, {self.matched:,} matched to a canonical row"
-        lines = [f"{self.task}: {self.rows:,} rows, {found}, in {self.seconds:.1f} s"]
+        lines = [
+            f"{self.task}: {self.rows:,} rows, {found}, in {self.seconds:.1f} s on the {_ENGINES[self.engine]} engine"
+        ]
         decided = f" ({self.model.describe()})" if self.model and self.threshold == "auto" else ""
         lines.append(f"threshold: {self.threshold}{decided}")
         if decided and len(self.columns) > 1:
             heaviest = sorted(self.columns, key=lambda column: -column.weight)[:10]
             lines.append("weights: " + ", ".join(f"{column.name} {column.weight:.0%}" for column in heaviest))
-        work = (
-            f"work: {self.compared:,} comparisons, {self.scored:,} pairs scored, {self.skipped:,} skipped by the budget"
-        )
-        lines.append(work + (f", {self.cut:,} links cut from oversized components" if self.cut else ""))
+        if verbose:
+            pairs = f"{self.scored:,} pairs scored, {self.skipped:,} skipped by the budget"
+            lines.append(f"work: {self.compared:,} comparisons, {pairs}")
+        if self.cut:
+            lines.append(f"{self.cut:,} weak links were cut, to split sets of rows that were too large to group")
         if self.recall is not None:
             lines.append(f"recall: the index found {self.recall:.1%} of {self.recall_sample:,} sampled matches")
         return "\n".join(lines)

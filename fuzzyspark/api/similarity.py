@@ -1,38 +1,57 @@
 """`fs.similarity`."""
 
+import sys
+from typing import Any
+
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-from pyspark.sql import Column
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from fuzzyspark.columns import Fuzzy
 from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.comparators.statistics import term_statistics
-from fuzzyspark.engine.spark.frames import quoted
+from fuzzyspark.engine.local.libraries import LIBRARIES, Library
+from fuzzyspark.engine.values import as_text
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.text.records import Spec, make_records
 
 
-def similarity(left: Column | str, right: Column | str) -> Column:
+def similarity(left: Any, right: Any) -> Any:
     """The similarity of two columns' values, from 0 to 1, for your own joins. It is 0 if either is null or blank.
+
+    Spark columns give a Spark column. A pandas or Polars series or an Arrow array gives one of the same kind, and
+    the other side may be one string. Two strings give a number or, while a Spark session is active, name columns.
 
     This is the scorer of `lookup`, but with no reference to say which words are rare, so they all count alike.
     """
-    for side in (left, right):
-        # Classic and Connect columns share no base class before Spark 4.
-        if not isinstance(side, str) and type(side).__name__ != "Column":
-            raise ConfigError(f"similarity got a {type(side).__name__}; pass columns or their names, as in F.lit('x')")
-    sides = [(quoted(side) if isinstance(side, str) else side).cast("string") for side in (left, right)]
-    return F.pandas_udf(_similarities, T.DoubleType())(*sides)  # type: ignore[call-overload]
+    sides = left, right
+    if "pyspark" in sys.modules:
+        from fuzzyspark.engine.spark.functions import are_columns, of_two_texts
+
+        if are_columns(sides):
+            return of_two_texts(_similarities, left, right)
+    if all(isinstance(side, str | None) for side in sides):
+        return float(_similarities(*(pa.array([side], pa.string()) for side in sides))[0])
+    series = left if not isinstance(left, str) else right
+    library = _library_of(series)
+    texts = [
+        pa.repeat(side, len(series)) if isinstance(side, str) else as_text(_library_of(side).to_arrow(side))
+        for side in sides
+    ]
+    if len(texts[0]) != len(texts[1]):
+        raise ConfigError(f"similarity got {len(texts[0]):,} and {len(texts[1]):,} values; give columns of one length")
+    return library.beside(series, pa.chunked_array([_similarities(*texts)], pa.float64()))
 
 
-def _similarities(left: pd.Series, right: pd.Series) -> pd.Series:
+def _library_of(series: Any) -> Library:
+    for library in LIBRARIES:
+        if library.owns(series, *library.series_classes):
+            return library
+    raise ConfigError(f"similarity got a {type(series).__name__}; pass columns or strings")
+
+
+def _similarities(left: pa.Array, right: pa.Array) -> np.ndarray:
     spec, count = Spec((Fuzzy("value"),)), len(left)
-    values = pa.array(
-        np.concatenate([side.to_numpy(object) for side in (left, right)]), pa.large_string(), from_pandas=True
-    )
+    values = pa.concat_arrays([side.cast(pa.large_string()) for side in (left, right)])
     texts = make_records([values], spec)["text"]
     scorer = Scorer(texts, spec.fuzzy, term_statistics(texts[:0], 1, 0))
-    return pd.Series(scorer.compare(np.arange(count), np.arange(count) + count).similarity)
+    return scorer.compare(np.arange(count), np.arange(count) + count).similarity

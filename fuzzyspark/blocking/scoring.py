@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import chunks, find, runs
-from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.channels import RECORD_COLUMNS
 from fuzzyspark.comparators.similarity import Comparison
 
 BATCH_BYTES = 6_000_000
@@ -26,10 +27,8 @@ class Batch:
 
 
 def scored(search: Search, records: pa.Table, candidates: pa.Table, partners: pa.Table) -> Iterator[Batch]:
-    """At least one batch. Pairs that cannot match, for their gate or a column's floor, are not `allowed`."""
-    records, partners = (
-        table.select(["id", "text", "exact_key", "copies"]).combine_chunks() for table in (records, partners)
-    )
+    """At least one batch. Pairs that cannot match, for their exact-match key or a column's floor, are not `allowed`."""
+    records, partners = (table.select(RECORD_COLUMNS).combine_chunks() for table in (records, partners))
     left_ids, right_ids = candidates["left"].to_numpy(), candidates["right"].to_numpy()
     order = np.lexsort([right_ids, left_ids])
     left_ids, right_ids = left_ids[order], right_ids[order]
@@ -59,7 +58,3 @@ def whole(batches: Iterator[Batch]) -> Batch:
     *arrays, comparisons = zip(*(vars(batch).values() for batch in batches), strict=True)
     left, right, copies, texts = map(np.concatenate, arrays)
     return Batch(left, right, copies, texts, Comparison.concatenate(comparisons))
-
-
-def score_columns(comparison_columns: np.ndarray) -> dict[str, np.ndarray]:
-    return {f"s{index}": np.ascontiguousarray(column) for index, column in enumerate(comparison_columns.T)}

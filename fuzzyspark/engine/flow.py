@@ -1,51 +1,79 @@
-"""Parcels, the stages that exchange them, and the flow that strings stages together."""
+"""Channels, the parcels that travel on them, and the flow that strings stages together."""
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.arrays import offsets_of
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import StructType
 
-MAX_SHARDS = 1 << 16
-COUNTER = "counter"
+class Channel:
+    """A kind of table that stages send each other. It has the declared columns, and may carry more.
+
+    A column that is declared as None can be of any type.
+    """
+
+    def __init__(self, name: str, /, **columns: pa.DataType | None) -> None:
+        self.name, self.columns = name, columns
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Channel) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Channel({self.name!r})"
+
+    def at(self, shard: int, table: pa.Table) -> "Parcel":
+        """The whole table, for one shard."""
+        self._check(table.schema)
+        return Parcel(shard, self, table)
+
+    def scatter(self, table: pa.Table, targets: np.ndarray, shards: int) -> Iterator["Parcel"]:
+        """Send each row to its target. Every shard gets a parcel, even if an empty one, so stages can count on it."""
+        self._check(table.schema)
+        if shards > 1:
+            table = table.take(np.argsort(targets.astype(np.uint16), kind="stable"))
+        offsets = offsets_of(np.bincount(targets, minlength=shards)).tolist()
+        for shard in range(shards):
+            yield Parcel(shard, self, table.slice(offsets[shard], offsets[shard + 1] - offsets[shard]))
+
+    def by_id(self, table: pa.Table, column: str, shards: int) -> Iterator["Parcel"]:
+        """Send each row to the shard that holds the id in one of its columns."""
+        return self.scatter(table, shard_of(table[column].to_numpy(), shards), shards)
+
+    def counted(self, shard: int, rows: int) -> "Parcel":
+        """Adds to `Flow.count` for this channel."""
+        return counter(shard, **{self.name: rows})
+
+    def _check(self, schema: pa.Schema) -> None:
+        for name, kind in self.columns.items():
+            if name not in schema.names or kind not in (None, schema.field(name).type):
+                raise TypeError(f"{self} needs a column {name} of type {kind}, but got {schema}")
 
 
 class Parcel(NamedTuple):
     shard: int  # where it goes, modulo the number of shards
-    name: str
+    channel: Channel
     table: pa.Table
 
 
-Parts = dict[str, pa.Table]
-# Gets a shard's number and its parcels, joined by name in no particular order.
+Parts = dict[Channel, pa.Table]
+# Gets a shard's number and its parcels, joined by channel in no particular order.
 Stage = Callable[[int, Parts], Iterable[Parcel]]
 LastStage = Callable[[Parts], Iterable[pa.Table]]
+
+COUNTER = Channel("counter", name=pa.string(), count=pa.int64())
 
 
 def shard_of(ids: np.ndarray, shards: int) -> np.ndarray:
     """Shards hold ranges of 63-bit ids, so the order of ids is the same however many shards there are."""
     return (ids >> 47) * shards >> 16
-
-
-def scatter(name: str, table: pa.Table, targets: np.ndarray, shards: int) -> Iterator[Parcel]:
-    """Send each row to its target. Every shard gets a parcel, even if an empty one, so stages can count on it."""
-    if shards > 1:
-        table = table.take(np.argsort(targets.astype(np.uint16), kind="stable"))
-    offsets = offsets_of(np.bincount(targets, minlength=shards)).tolist()
-    for shard in range(shards):
-        yield Parcel(shard, name, table.slice(offsets[shard], offsets[shard + 1] - offsets[shard]))
-
-
-def send_by_id(name: str, table: pa.Table, by: str, shards: int) -> Iterator[Parcel]:
-    return scatter(name, table, shard_of(table[by].to_numpy(), shards), shards)
 
 
 def counter(shard: int, **counts: int) -> Parcel:
@@ -57,8 +85,8 @@ def counter(shard: int, **counts: int) -> Parcel:
 def joined(parcels: Iterable[Parcel]) -> Parts:
     tables = defaultdict(list)
     for parcel in parcels:
-        tables[parcel.name].append(parcel.table)
-    return {name: pa.concat_tables(pieces) for name, pieces in tables.items()}
+        tables[parcel.channel].append(parcel.table)
+    return {channel: pa.concat_tables(pieces) for channel, pieces in tables.items()}
 
 
 def by_shard(parcels: Iterable[Parcel], shards: int) -> Iterator[tuple[int, Parts]]:
@@ -69,16 +97,11 @@ def by_shard(parcels: Iterable[Parcel], shards: int) -> Iterator[tuple[int, Part
         yield shard, joined(sorted_out.pop(shard))
 
 
-def run(stage: Stage, parcels: Iterable[Parcel], shards: int) -> Iterator[Parcel]:
-    for shard, parts in by_shard(parcels, shards):
-        if COUNTER in parts:
-            yield Parcel(shard, COUNTER, parts.pop(COUNTER))
-        if parts:
-            yield from stage(shard, parts)
-
-
-def finished(stage: LastStage, parcels: Iterable[Parcel], shards: int) -> Iterator[pa.Table]:
-    return (table for _, parts in by_shard(parcels, shards) for table in stage(parts))
+def run_stage(stage: Stage, shard: int, parts: Parts) -> Iterator[Parcel]:
+    if COUNTER in parts:
+        yield Parcel(shard, COUNTER, parts.pop(COUNTER))
+    if parts:
+        yield from stage(shard, parts)
 
 
 class Flow(ABC):
@@ -96,8 +119,8 @@ class Flow(ABC):
         """Run a stage on parcels that the last one addressed to its own shard, without moving them."""
 
     @abstractmethod
-    def only(self, *names: str, below: int | None = None) -> Self:
-        """The parcels with these names and, if given, addressed to the first shards."""
+    def only(self, *channels: Channel, below: int | None = None) -> Self:
+        """The parcels on these channels and, if given, addressed to the first shards."""
 
     @abstractmethod
     def __add__(self, other: Self) -> Self: ...
@@ -114,19 +137,24 @@ class Flow(ABC):
         """Bring everything to the driver: only for flows of bounded size."""
 
     @abstractmethod
-    def frame(self, spark: "SparkSession", stage: LastStage, schema: "StructType") -> "DataFrame":
-        """Deliver the parcels and turn them into rows."""
-
-    @abstractmethod
     def drop(self) -> None:
         """Free what `keep` stored."""
 
-    def collect(self, *names: str, below: int | None = None) -> Parts:
-        return joined(self.only(*names, below=below).parcels())
+    def collect(self, *channels: Channel, below: int | None = None) -> Parts:
+        return joined(self.only(*channels, below=below).parcels())
+
+    def table(self, channel: Channel, below: int | None = None) -> pa.Table:
+        """One channel, in the driver."""
+        return self.collect(channel, below=below)[channel]
 
     def keep(self) -> Self:
+        """Work the parcels out, checkpoint them, and add up their counters."""
         kept = self._stored()
         kept.counts = Counter()
         for row in kept.collect(COUNTER).get(COUNTER, pa.table({})).to_pylist():
             kept.counts[row["name"]] += row["count"]
         return kept
+
+    def count(self, channel: Channel) -> int:
+        """The rows that stages have `counted` on a channel of this kept flow."""
+        return self.counts[channel.name]

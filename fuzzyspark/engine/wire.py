@@ -1,11 +1,11 @@
-"""Parcels as rows of a Spark frame."""
+"""Parcels as bytes: as rows of a Spark frame, or in a file."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.engine.flow import Parcel
+from fuzzyspark.engine.flow import Channel, Parcel
 
 SCHEMA = "shard long, name string, blob binary"
 BLOB_BYTES = 1 << 20  # the JVM copies each cell whole, several times
@@ -25,9 +25,9 @@ def decode_table(blob: pa.Buffer | bytes | bytearray) -> pa.Table:
 def encode(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
     held: list[tuple[int, str, pa.Buffer]] = []
     size = 0
-    for shard, name, table in parcels:
+    for shard, channel, table in parcels:
         for piece in _pieces(table, BLOB_BYTES):
-            held.append((shard, name, encode_table(piece)))
+            held.append((shard, channel.name, encode_table(piece)))
             size += held[-1][2].size
             if size >= BLOB_BYTES:
                 yield _batch(held)
@@ -39,7 +39,7 @@ def encode(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
 def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
     for batch in batches:
         for shard, name, blob in zip(batch["shard"].to_pylist(), batch["name"].to_pylist(), batch["blob"], strict=True):
-            yield Parcel(shard, name, decode_table(blob.as_buffer()))
+            yield Parcel(shard, Channel(name), decode_table(blob.as_buffer()))
 
 
 def as_rows(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:

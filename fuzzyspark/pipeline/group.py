@@ -1,135 +1,66 @@
-"""The stages of a grouping."""
+"""A grouping, from top to bottom. `api/group.py` loads the rows before this, and lays the answers out after it."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
-import pyarrow as pa
-
-from fuzzyspark.arrays import find, run_maximum
 from fuzzyspark.blocking.budget import Budget
-from fuzzyspark.blocking.candidates import Search
-from fuzzyspark.blocking.scoring import Batch, scored
-from fuzzyspark.comparators.statistics import term_statistics
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, send_by_id
-from fuzzyspark.engine.rows import ROW, send_answers
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.channels import LEFT
+from fuzzyspark.engine.flow import Flow
 from fuzzyspark.model.fit import fit_grouping
-from fuzzyspark.pipeline.outcome import Outcome
+from fuzzyspark.model.model import Model
+from fuzzyspark.pipeline.blocking import find_candidates
+from fuzzyspark.pipeline.groups import answer_rows, best_edges, cluster_components, score_edges, whole_components
+from fuzzyspark.pipeline.kinds import settle_kinds
+from fuzzyspark.pipeline.options import Options
+from fuzzyspark.pipeline.outcome import Outcome, Trace
 from fuzzyspark.pipeline.recall import check_recall
-from fuzzyspark.pipeline.records import Layout
-from fuzzyspark.pipeline.samples import first_pairs, first_records
-from fuzzyspark.pipeline.steps import Options, candidate_pairs, collapsed, progress, texts_of
-from fuzzyspark.resolve.clustering import DECIDED, Clusterer, cluster
-from fuzzyspark.resolve.components import by_component, components, links_of
-from fuzzyspark.resolve.decisions import among
+from fuzzyspark.pipeline.records import tokenise
+from fuzzyspark.pipeline.samples import first_pairs, statistics_of
+from fuzzyspark.progress import progress
+from fuzzyspark.resolve.clustering import Clusterer
+from fuzzyspark.roles import Roles
+from fuzzyspark.settings import GroupSettings
 
 
-def run_grouping(rows: Flow, layout: Layout, options: Options) -> Outcome:
-    """Answers have `row`, `key_in`, `key_out`, `other` (the canonical row, or -1 for itself) and the scores."""
-    records = collapsed(rows, options.spec, {"left": layout})
-    clusterer, candidates, sample = prepare(records, layout, options)
-    recall = None
-    if options.check_recall:
-        recall = check_recall(
-            records,
-            candidates,
-            sample,
-            clusterer.search,
-            partial(_best_matches, clusterer),
-        )
-    answers, cut = answer_rows(records, candidates, clusterer)
+def group(rows: Flow, roles: Roles, options: Options[GroupSettings]) -> Outcome:
+    """From packed rows to ANSWERS with a `key_in` and a `key_out`. `other` is the canonical row, or -1 for itself."""
+    spec = settle_kinds(rows, options.spec, {LEFT: roles})
+    records = tokenise(rows, spec, {LEFT: roles})
+    return group_records(records, group_search(records, replace(options, spec=spec)), roles, options)
+
+
+def group_records(records: Flow, search: Search, roles: Roles, options: Options[GroupSettings]) -> Outcome:
+    """The steps that a run on a stored state shares."""
+    settings, rules = options.settings, options.decisions.rules(records, LEFT)
+
+    # Block: the inverted index and the token join, or the cross join.
+    candidates = find_candidates(records, search, rules, settings.exhaustive)
+
+    # Score the candidates, and keep the strong ones as the edges of a graph.
+    clusterer = Clusterer(search, roles, options.threshold, _model(records, candidates, search, options), rules)
+    edges = score_edges(records, candidates, clusterer)
+
+    # Split each connected component into groups that do not chain, each with its canonical record.
+    components, cut = whole_components(edges, records)
+    answers = answer_rows(cluster_components(components, clusterer), records)
+
     counts = records.counts + candidates.counts + answers.counts
     counts["cut"] = cut
-    return Outcome(answers, clusterer.search.statistics, clusterer.model, counts, recall=recall)
+    trace = Trace(records, candidates, clusterer, settings.exhaustive)
+    outcome = Outcome(answers, search.statistics, clusterer.model, counts, trace)
+    if settings.check_recall:
+        outcome.recall = check_recall(records, candidates, search, partial(best_edges, clusterer))
+    return outcome
 
 
-def answer_rows(records: Flow, candidates: Flow, clusterer: Clusterer) -> tuple[Flow, int]:
-    """A kept flow of answers, and how many edges giant components lost."""
-    progress(0.6, "scoring")
-    edges = (
-        (candidates.only("candidates", "partners") + records.only("left_records"))
-        .then(partial(find_edges, clusterer))
-        .keep()
-    )
-    candidates.drop()
-    progress(0.75, "forming groups")
-    verdicts, cut = form_groups(edges, records, clusterer)
-    answers = (
-        (verdicts + records.only("left_records", "left_members")).then(partial(_answer, clusterer.search.shards)).keep()
-    )
-    return answers, cut
+def group_search(records: Flow, options: Options[GroupSettings]) -> Search:
+    statistics = statistics_of(records, LEFT, options.spec)
+    return Search(options.spec, statistics, Budget.for_size(statistics.records), records.shards, LEFT)
 
 
-def prepare(records: Flow, layout: Layout, options: Options) -> tuple[Clusterer, Flow, pa.Table]:
-    """Profile the records, find their candidates and fit the model. Also returns the sample that this rests on."""
-    sample, count = first_records(records, "left"), records.counts["left_records"]
-    statistics = term_statistics(texts_of(sample), len(options.spec.fuzzy), count)
-    search = Search(options.spec, statistics, Budget.for_size(count), records.shards, right="left")
-    rules = options.decisions.rules(records, "left")
-    candidates = candidate_pairs(records, search, rules, options.exhaustive)
-    model = options.model
-    if model is None and options.threshold is None:
-        progress(0.55, "fitting")
-        pairs = first_pairs(candidates, sample, search)
-        model = fit_grouping(pairs.comparison, options.spec.fuzzy, statistics)
-    return Clusterer(search, layout, options.threshold, model, rules), candidates, sample
-
-
-def _best_matches(clusterer: Clusterer, batch: Batch) -> np.ndarray:
-    """A record needs only its best edge to reach its group."""
-    similarity = batch.comparison.similarity
-    matches = clusterer.scores(batch.comparison)["strength"] >= (
-        0.5 if clusterer.threshold is None else clusterer.threshold
-    )
-    return matches & (similarity == run_maximum(batch.left, np.where(matches, similarity, -1)))
-
-
-def find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    """A stage: leave the `candidates` that are strong enough in their shard, as `edges`."""
-    for batch in scored(clusterer.search, parts["left_records"], parts["candidates"], parts["partners"]):
-        scores = clusterer.scores(batch.comparison)
-        scores["strength"][among(batch.left, batch.right, clusterer.rules.same)] = DECIDED
-        edges = pa.table({"left": batch.left, "right": batch.right, **scores}).filter(
-            scores["strength"] >= clusterer.edge_bar
-        )
-        yield Parcel(shard, "edges", edges)
-        yield from links_of(edges, shard)
-
-
-def form_groups(edges: Flow, records: Flow, clusterer: Clusterer) -> tuple[Flow, int]:
-    """The `verdicts` of `refine`, addressed to their records' homes, and how many edges giant components lost."""
-    gathered, cut = whole_components(edges, records)
-    return gathered.then(partial(_cluster, clusterer)), cut
-
-
-def whole_components(edges: Flow, records: Flow) -> tuple[Flow, int]:
-    """Each component's `nodes` and `edges`, addressed to one shard, and how many edges giant components lost."""
-    labels, edges, cut = components(edges)
-    labelled = labels.only("labels") + edges.only("edges") + records.only("left_records")
-    return labelled.then(partial(_gather, records.shards)), cut
-
-
-def _gather(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    yield from by_component("nodes", parts["left_records"], "id", parts["labels"], shards)
-    yield from by_component("edges", parts["edges"], "left", parts["labels"], shards)
-
-
-def _cluster(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    return send_by_id("verdicts", cluster(clusterer, parts["nodes"], parts["edges"]), "id", clusterer.search.shards)
-
-
-def _answer(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    members, records, verdicts = parts["left_members"], parts["left_records"], parts["verdicts"]
-    ids, row, key_in = (members[column].to_numpy() for column in ("id", ROW, "key_in"))
-    record, verdict = find(ids, records["id"].to_numpy()), find(ids, verdicts["id"].to_numpy())
-
-    def pick(table: pa.Table, column: str, found: np.ndarray, otherwise: np.ndarray | int) -> np.ndarray:
-        values = table[column].to_numpy()
-        return np.where(found >= 0, np.append(values, np.zeros(1, values.dtype))[found], otherwise)
-
-    other = pick(verdicts, "other", verdict, pick(records, ROW, record, row))
-    key_out = pick(verdicts, "key_out", verdict, pick(records, "key_in", record, key_in))
-    scores = {name: pick(verdicts, name, verdict, 1) for name in verdicts.column_names if name.startswith("s")}
-    answers = {ROW: row, "other": np.where(other == row, -1, other), "key_in": key_in, "key_out": key_out}
-    yield from send_answers(pa.table(answers | scores), shards)
-    yield counter(shard, groups=(other == row).sum(), matched=(other != row).sum())
+def _model(records: Flow, candidates: Flow, search: Search, options: Options[GroupSettings]) -> Model | None:
+    if not options.fits_model:
+        return options.model
+    progress(0.55, "fitting")
+    return fit_grouping(first_pairs(records, candidates, search).comparison, search.spec.fuzzy, search.statistics)

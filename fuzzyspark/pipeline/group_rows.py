@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import find
+from fuzzyspark.arrays import find, matrix_of
+from fuzzyspark.channels import ANSWERS, COLUMN_SCORES, FETCHED, LEFT
 from fuzzyspark.engine.flow import Parts
 from fuzzyspark.engine.rows import ROW, in_order, output_table
 
@@ -20,27 +21,26 @@ class GroupRows:
     own: Sequence[str]
     cleaned: Sequence[str]
     key: str | None
-    width: int
     wanted: Sequence[bool]
 
     @property
-    def lent(self) -> list[str]:
+    def fetched(self) -> list[str]:
         """What a row needs of its canonical row."""
         return list(dict.fromkeys([*self.cleaned, *([self.key] if self.key else [])]))
 
     def __call__(self, parts: Parts) -> Iterator[pa.Table]:
-        if "left" not in parts:
+        if LEFT.rows not in parts:
             return
-        rows, answers, others = in_order(parts["left"]), in_order(parts["answers"]), parts["others"]
+        rows, answers, others = in_order(parts[LEFT.rows]), in_order(parts[ANSWERS]), parts[FETCHED]
         other = find(answers["other"].to_numpy(), others[ROW].to_numpy())
         canonical = other < 0
-        values = pa.concat_tables([rows.select(self.lent), others.select(self.lent)]).combine_chunks()
+        values = pa.concat_tables([rows.select(self.fetched), others.select(self.fetched)]).combine_chunks()
         source = np.where(canonical, np.arange(len(rows)), len(rows) + other)
         for start in range(0, len(rows), CHUNK_ROWS):
             part = slice(start, start + CHUNK_ROWS)
             own, answer, clean = rows[part], answers[part], values.take(source[part])
             keys = [own[self.key], clean[self.key]] if self.key else [answer["key_in"], answer["key_out"]]
-            names = ["similarity", *(f"s{index}" for index in range(self.width))]
-            score, *by_column = (answer[name].to_numpy().astype(np.float64).round(6) for name in names)
+            scores = answer["similarity"].to_numpy(), *matrix_of(answer[COLUMN_SCORES]).T
+            score, *by_column = (values.astype(np.float64).round(6) for values in scores)
             columns = [*own.select(self.own).columns, *keys, score, *(clean[name] for name in self.cleaned), *by_column]
-            yield output_table([*columns, canonical[part]], self.wanted)
+            yield output_table([*columns, canonical[part]], self.wanted, own[ROW])

@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.arrays import find, popcount
-from fuzzyspark.blocking.candidates import Search
 from fuzzyspark.blocking.keys import sketches
 from fuzzyspark.blocking.scoring import Batch, scored
+from fuzzyspark.blocking.search import Search
 from fuzzyspark.blocking.token_join import best_candidates, pair_table
+from fuzzyspark.channels import CANDIDATES, LEFT, PAIRS, PARTNERS, RECORD_COLUMNS
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, shard_of
-from fuzzyspark.pipeline.steps import progress
-from fuzzyspark.resolve.decisions import among, as_pairs
+from fuzzyspark.pipeline.samples import first_records
+from fuzzyspark.progress import progress
+from fuzzyspark.resolve.decisions import as_pairs, is_listed
 
 SAMPLE_RECORDS = 1_000
 SKETCH_WORDS = 8
@@ -21,7 +23,7 @@ SHORTLIST = 20
 
 
 def check_recall(
-    records: Flow, candidates: Flow, sample: pa.Table, search: Search, is_match: Callable[[Batch], np.ndarray]
+    records: Flow, candidates: Flow, search: Search, is_match: Callable[[Batch], np.ndarray]
 ) -> tuple[int, int]:
     """For a sample of left records: how many of their matches were candidates, and how many there are.
 
@@ -29,24 +31,24 @@ def check_recall(
     closest, and the scorer judges those.
     """
     progress(0.58, "checking recall")
-    sample = sample[:SAMPLE_RECORDS]
+    sample = first_records(records, LEFT, SAMPLE_RECORDS)
     if not len(sample):
         return 0, 0
-    scanned = records.only(f"{search.right}_records").each(partial(_scan, search, sample)).then(_shortlist, shards=1)
-    near = scanned.collect("pairs", "partners")
-    last_home = int(shard_of(sample["id"].to_numpy()[-1], search.shards))
-    proposed = as_pairs(candidates.collect("candidates", below=last_home + 1)["candidates"])
+    scanned = records.only(search.right.records).each(partial(_scan, search, sample)).then(_shortlist, shards=1)
+    near = scanned.collect(PAIRS, PARTNERS)
+    last_shard = int(shard_of(sample["id"].to_numpy()[-1], search.shards))
+    proposed = as_pairs(candidates.table(CANDIDATES, below=last_shard + 1))
     found = total = 0
-    for batch in scored(search, sample, near["pairs"], near["partners"]):
+    for batch in scored(search, sample, near[PAIRS], near[PARTNERS]):
         matches = is_match(batch)
-        found += int(among(batch.left[matches], batch.right[matches], proposed).sum())
+        found += int(is_listed(batch.left[matches], batch.right[matches], proposed).sum())
         total += int(matches.sum())
     return found, total
 
 
 def _scan(search: Search, sample: pa.Table, shard: int, parts: Parts) -> Iterator[Parcel]:
     (records,) = parts.values()
-    records = records.select(["id", "text", "exact_key", "copies"])
+    records = records.select(RECORD_COLUMNS)
     ours, theirs = (
         sketches(t["text"], len(search.spec.fuzzy), search.statistics, SKETCH_WORDS) for t in (sample, records)
     )
@@ -57,17 +59,17 @@ def _scan(search: Search, sample: pa.Table, shard: int, parts: Parts) -> Iterato
         overlap = np.zeros(len(ids), np.uint16)
         for word, their_word in zip(sketch, theirs, strict=True):
             overlap += popcount(word & their_word)
-        eligible = (exact_keys == exact_key) & (ids > own if search.right == "left" else True)
+        eligible = (exact_keys == exact_key) & (ids > own if search.self_join else True)
         closeness = np.where(eligible, overlap / size / np.sqrt(popcount(sketch).sum() + 1), -1)
         best = np.argpartition(-closeness, SHORTLIST)[:SHORTLIST] if len(ids) > SHORTLIST else np.arange(len(ids))
         best = best[eligible[best]]
         found.append(pair_table(np.full(len(best), own), ids[best], closeness[best]))
     pairs = pa.concat_tables(found)
-    yield Parcel(0, "pairs", pairs)
-    yield Parcel(0, "partners", records.filter(find(ids, pairs["right"].to_numpy()) >= 0))
+    yield PAIRS.at(0, pairs)
+    yield PARTNERS.at(0, records.filter(find(ids, pairs["right"].to_numpy()) >= 0))
 
 
 def _shortlist(shard: int, parts: Parts) -> Iterator[Parcel]:
-    pairs, partners = best_candidates(parts["pairs"], SHORTLIST, np.inf), parts["partners"]
-    yield Parcel(0, "pairs", pairs)
-    yield Parcel(0, "partners", partners.filter(find(partners["id"].to_numpy(), pairs["right"].to_numpy()) >= 0))
+    pairs, partners = best_candidates(parts[PAIRS], SHORTLIST, np.inf), parts[PARTNERS]
+    yield PAIRS.at(0, pairs)
+    yield PARTNERS.at(0, partners.filter(find(partners["id"].to_numpy(), pairs["right"].to_numpy()) >= 0))

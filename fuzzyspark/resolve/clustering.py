@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import find, firsts, hash_strings, mix, occurrence, ranges, salted
-from fuzzyspark.blocking.candidates import Search
-from fuzzyspark.blocking.scoring import score_columns
+from fuzzyspark.arrays import find, firsts, hash_strings, matrix_of, mix, occurrence, ranges, salted, table_of
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.channels import COLUMN_SCORES
 from fuzzyspark.comparators.similarity import Comparison, Scorer
 from fuzzyspark.model.model import Model
-from fuzzyspark.pipeline.records import Layout, preference
 from fuzzyspark.resolve.components import lowest_connected
 from fuzzyspark.resolve.decisions import Rules
 from fuzzyspark.resolve.linkage import CannotLink, link, members_by_cluster
+from fuzzyspark.roles import Roles, preference
 
 EDGE_PROBABILITY = 0.3  # under "auto": what makes a pair an edge,
 LINK_PROBABILITY = 0.4  # and the mean at which two clusters merge
@@ -29,7 +29,7 @@ class Clusterer:
     """What makes records one group."""
 
     search: Search
-    layout: Layout
+    roles: Roles
     threshold: float | None  # None for "auto"
     model: Model | None
     rules: Rules
@@ -47,7 +47,7 @@ class Clusterer:
         by_model = self.model if self.threshold is None else None
         strength = by_model.probability(comparison, self.search.statistics) if by_model else comparison.similarity
         strength = np.where(comparison.allowed, strength, -1)
-        return {"strength": strength, "similarity": comparison.similarity, **score_columns(comparison.columns)}
+        return {"strength": strength, "similarity": comparison.similarity, COLUMN_SCORES: comparison.columns}
 
 
 class Pairs:
@@ -58,9 +58,8 @@ class Pairs:
     ) -> None:
         self.clusterer, self.nodes = clusterer, nodes
         self.keys = np.minimum(left, right) << 32 | np.maximum(left, right)
-        self.scores = {
-            name: edges[name].to_numpy() for name in edges.column_names if name not in ("left", "right", "label")
-        }
+        self.scores = {name: edges[name].to_numpy() for name in ("strength", "similarity")}
+        self.scores[COLUMN_SCORES] = matrix_of(edges[COLUMN_SCORES])
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -134,7 +133,7 @@ def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
     members = np.flatnonzero(centre != everyone)
     found = pairs.find(members, centre[members])
     named = {"canonical": "id", "other": "row", "key_out": "key_in"}
-    return pa.table(
+    return table_of(
         {"id": ids[members]}
         | {name: nodes[column].to_numpy()[centre[members]] for name, column in named.items()}
         | {name: values[found] for name, values in pairs.scores.items() if name != "strength"}
@@ -144,10 +143,10 @@ def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
 def _copies(clusterer: Clusterer, nodes: pa.Table) -> np.ndarray:
     """For each node, the first copy that it goes with: under `one_per`, the nth copies from all sources."""
     everyone = np.arange(len(nodes))
-    if not clusterer.layout.source:
+    if not clusterer.roles.source:
         return everyone
     decided = find(nodes["id"].to_numpy(), np.append(clusterer.rules.same, clusterer.rules.different)) >= 0
-    texts, sources = nodes["text"].combine_chunks(), nodes[clusterer.layout.source]
+    texts, sources = nodes["text"].combine_chunks(), nodes[clusterer.roles.source]
     record = salted(mix(pc.index_in(texts, value_set=texts).to_numpy()), nodes["exact_key"].to_numpy())
     record = mix(salted(record, (everyone + 1) * decided))
     nth = occurrence(salted(hash_strings(sources), record)) * pc.is_valid(sources).to_numpy()
@@ -159,8 +158,8 @@ def _tags(clusterer: Clusterer, nodes: pa.Table, units: np.ndarray) -> CannotLin
     never = clusterer.rules.different
     node, tag = find(never.ravel(), nodes["id"].to_numpy()), np.repeat(np.arange(len(never), dtype=np.uint64), 2)
     node, tag = node[node >= 0], tag[node >= 0]
-    if clusterer.layout.source:
-        sources = nodes[clusterer.layout.source]
+    if clusterer.roles.source:
+        sources = nodes[clusterer.roles.source]
         hashes = hash_strings(sources)
         # Rows of one source that a decision ties together count as one.
         named = np.flatnonzero(pc.is_valid(sources).to_numpy())
@@ -174,8 +173,8 @@ def _centres(
 ) -> np.ndarray:
     """For each label, its canonical node: by the user's ordering, or else the one most like the other rows."""
     some = np.flatnonzero(pending)
-    keys = [preference(nodes, clusterer.layout.ordering)[some]]
-    if clusterer.layout.typical:
+    keys = [preference(nodes, clusterer.roles.ordering)[some]]
+    if clusterer.roles.typical:
         members, starts, sizes = members_by_cluster(labels)
         size, copies = sizes[labels[some]], nodes["copies"].to_numpy()
         owner, step = ranges(np.zeros(len(some), np.int64), np.minimum(size, TYPICAL_SAMPLE))

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.arrays import find, mix, salted
-from fuzzyspark.engine.flow import Flow, Parcel, send_by_id
+from fuzzyspark.channels import LEFT, REQUIRED, Side
+from fuzzyspark.engine.flow import Flow, Parcel
 from fuzzyspark.errors import DataError
 
 MAX_DECISIONS = 1_000_000
@@ -29,14 +30,14 @@ class Rules:
 
     def required(self, shards: int) -> Iterator[Parcel]:
         """The pairs that are candidates whatever the index says."""
-        return send_by_id("required", pa.table({"left": self.same[:, 0], "right": self.same[:, 1]}), "left", shards)
+        return REQUIRED.by_id(pa.table({"left": self.same[:, 0], "right": self.same[:, 1]}), "left", shards)
 
 
 def as_pairs(table: pa.Table) -> np.ndarray:
     return np.stack([table["left"].to_numpy(), table["right"].to_numpy()], axis=1)
 
 
-def among(left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def is_listed(left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     if not len(pairs):
         return np.zeros(len(left), bool)
     return find(salted(mix(left), right), salted(mix(pairs[:, 0]), pairs[:, 1])) >= 0
@@ -77,21 +78,21 @@ class Decisions:
     def keys(self, *sides: int) -> tuple[str, ...]:
         return tuple(sorted({pair[side] for pair in self.same + self.different for side in sides}))
 
-    def rules(self, records: Flow, right: str) -> Rules:
+    def rules(self, records: Flow, right: Side) -> Rules:
         """Decisions about rows that are no longer there do not apply."""
         if not self:
             return Rules()
-        pins = records.collect("left_pins", f"{right}_pins")
+        pins = records.collect(LEFT.pins, right.pins)
         ids = []
-        for name, sides in (("left", (0,)), (right, (1,))):
-            keys, table = self.keys(*((0, 1) if right == "left" else sides)), pins[f"{name}_pins"]
+        for side, sides in ((LEFT, (0,)), (right, (1,))):
+            keys, table = self.keys(*((0, 1) if right == LEFT else sides)), pins[side.pins]
             ids.append(dict(zip((keys[pin] for pin in table["pin"].to_pylist()), table["id"].to_pylist(), strict=True)))
 
         def known(pairs: tuple[Pair, ...]) -> np.ndarray:
             found = np.array(
                 [(ids[0][a], ids[1][b]) for a, b in pairs if a in ids[0] and b in ids[1]], np.int64
             ).reshape(-1, 2)
-            return np.sort(found[found[:, 0] != found[:, 1]], axis=1) if right == "left" else found
+            return np.sort(found[found[:, 0] != found[:, 1]], axis=1) if right == LEFT else found
 
         if absent := [(a, b) for a, b in self.same + self.different if a not in ids[0] or b not in ids[1]]:
             logging.getLogger("fuzzyspark").warning(

@@ -12,11 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.arrays import find, first_seen, mix, occurrence, order_by, ranges, salted, sum_before
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, send_by_id
+from fuzzyspark.channels import ID, LEFT, MATCHES, NUMBER
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.rows import ROW
-from fuzzyspark.pipeline.records import members_of
 from fuzzyspark.resolve.components import MAX_ROUNDS, TASK_EDGES
+from fuzzyspark.roles import members_of
 
+_CLAIM = {"left": ID, "right": ID, "wants": NUMBER, "copies": NUMBER, "taken": NUMBER, "strength": None}
+OFFERS, _GRANTED = Channel("offers", **_CLAIM), Channel("granted", **_CLAIM)
 _BOOKKEEPING = ["left", "accepted", "copies", "wants", "strength", "taken"]
 
 
@@ -25,20 +28,20 @@ def offers(ranked: pa.Table, by: str, records: pa.Table, shard: int) -> Iterator
     pairs = ranked.filter(ranked["accepted"])
     wants = records["copies"].to_numpy()[find(pairs["left"].to_numpy(), records["id"].to_numpy())]
     strength = pairs[by].to_numpy() + 2 * (pairs["similarity"].to_numpy() == 1) + 4 * pairs["decided"].to_numpy()
-    yield Parcel(shard, "offers", _with(pairs, wants=wants, strength=strength, taken=np.zeros_like(wants)))
-    yield counter(shard, offers=len(pairs))
+    yield OFFERS.at(shard, _with(pairs, wants=wants, strength=strength, taken=np.zeros_like(wants)))
+    yield OFFERS.counted(shard, len(pairs))
 
 
 def assigned(offered: Flow, members: Flow, task_edges: int = TASK_EDGES) -> Flow:
-    """From a kept flow of `offers` to `matches`, at most one for each of the `left_members`, at their right homes."""
+    """From a kept flow of OFFERS to MATCHES, at most one for each left member, in their right records' shards."""
     shards = offered.shards
     for _ in range(MAX_ROUNDS):
-        if offered.counts["offers"] <= task_edges:
+        if offered.count(OFFERS) <= task_edges:
             break
-        answered = offered.only("offers").then(partial(_ask, shards)).then(partial(_answer, shards))
+        answered = offered.only(OFFERS).then(partial(_ask, shards)).then(partial(_answer, shards))
         offered = answered.then(_close).keep()
-        members += offered.only("granted")
-    granted = offered.only("offers").then(partial(_finish, shards), shards=1)
+        members += offered.only(_GRANTED)
+    granted = offered.only(OFFERS).then(partial(_finish, shards), shards=1)
     return (granted + members).then(partial(_spread, shards))
 
 
@@ -93,34 +96,34 @@ def _answered(pairs: pa.Table) -> pa.Table:
 
 
 def _ask(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    return send_by_id("offers", _claimed(parts["offers"], "left", "wants"), "right", shards)
+    return OFFERS.by_id(_claimed(parts[OFFERS], "left", "wants"), "right", shards)
 
 
 def _answer(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    return send_by_id("offers", _answered(parts["offers"]), "left", shards)
+    return OFFERS.by_id(_answered(parts[OFFERS]), "left", shards)
 
 
 def _close(shard: int, parts: Parts) -> Iterator[Parcel]:
-    granted, still_open = _granted_and_open(parts["offers"])
-    yield from (Parcel(shard, "granted", granted), Parcel(shard, "offers", still_open))
-    yield counter(shard, offers=len(still_open))
+    granted, still_open = _granted_and_open(parts[OFFERS])
+    yield from (_GRANTED.at(shard, granted), OFFERS.at(shard, still_open))
+    yield OFFERS.counted(shard, len(still_open))
 
 
 def _finish(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    pairs = parts["offers"]
+    pairs = parts[OFFERS]
     rounds = [pairs[:0]]
     while len(pairs):
         granted, pairs = _granted_and_open(_answered(_claimed(pairs, "left", "wants")))
         rounds.append(granted)
-    return send_by_id("granted", pa.concat_tables(rounds), "left", shards)
+    return _GRANTED.by_id(pa.concat_tables(rounds), "left", shards)
 
 
 def _spread(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     """A record's preferred rows get its strongest matches."""
-    granted = _queued(parts["granted"], "left")
+    granted = _queued(parts[_GRANTED], "left")
     left, taken = granted["left"].to_numpy(), granted["taken"].to_numpy()
-    members, starts, _ = members_of(parts["left_members"], left)
+    members, starts, _ = members_of(parts[LEFT.members], left)
     match, member = ranges(starts + sum_before(left, taken), taken)
     own = {name: members[name].to_numpy()[member] for name in (ROW, "typed", "key_in")}
     first = {"before": np.zeros_like(match), "slots": np.ones_like(match)}
-    return send_by_id("matches", _with(granted.drop_columns(_BOOKKEEPING).take(match), **own, **first), "right", shards)
+    return MATCHES.by_id(_with(granted.drop_columns(_BOOKKEEPING).take(match), **own, **first), "right", shards)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import firsts, sum_before
-from fuzzyspark.blocking.candidates import Search
-from fuzzyspark.blocking.scoring import Batch, score_columns
+from fuzzyspark.arrays import firsts, sum_before, table_of
+from fuzzyspark.blocking.scoring import Batch
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.channels import COLUMN_SCORES
 from fuzzyspark.columns import Cutoff
 from fuzzyspark.model.model import Model
-from fuzzyspark.resolve.decisions import Rules, among
+from fuzzyspark.resolve.decisions import Rules, is_listed
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,9 @@ class Ranker:
 
     def rank(self, batch: Batch) -> pa.Table:
         """The allowed pairs, each left record's best first, with their scores and whether they are `accepted`."""
-        same = among(batch.left, batch.right, self.rules.same)
+        same = is_listed(batch.left, batch.right, self.rules.same)
         allowed = np.flatnonzero(
-            same | (batch.comparison.allowed & ~among(batch.left, batch.right, self.rules.different))
+            same | (batch.comparison.allowed & ~is_listed(batch.left, batch.right, self.rules.different))
         )
         comparison, left, same = batch.comparison.take(allowed), batch.left[allowed], same[allowed]
         verdict = self.model.weigh_candidates(comparison, left, batch.right_text[allowed], self.search.statistics)
@@ -41,7 +42,7 @@ class Ranker:
             "accepted": accepted | same,
         }
         scores = {"decided": same, "confidence": confidence, "similarity": comparison.similarity}
-        return pa.table(ranked | scores | score_columns(comparison.columns)).take(order)
+        return table_of(ranked | scores | {COLUMN_SCORES: comparison.columns}).take(order)
 
 
 def best_matches(ranked: pa.Table, max_matches: int) -> pa.Table:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.blocking.budget import Budget
-from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.search import Search
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Parcel
 from fuzzyspark.text.records import Spec

@@ -17,7 +17,7 @@ from fuzzyspark.engine.rows import ROW, block_of, lend_rows
 from fuzzyspark.engine.spark.kinds import arrow_schema
 from fuzzyspark.errors import ConfigError, LimitError
 from fuzzyspark.pipeline.records import Layout, hash_ids, normalise_rows
-from fuzzyspark.store.posted import folded
+from fuzzyspark.blocking.folded_postings import folded
 from fuzzyspark.text.records import Spec
 
 POSITIONS = 1 << 33  # in a partition, of Spark's row numbers

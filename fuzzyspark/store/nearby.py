@@ -16,7 +16,7 @@ from fuzzyspark.engine.flow import Flow, Parcel, Parts, scatter, send_by_id, sha
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.pipeline.records import Layout, collapse
 from fuzzyspark.store.entries import among, live
-from fuzzyspark.store.posted import KEYS
+from fuzzyspark.blocking.folded_postings import KEYS
 from fuzzyspark.store.sieve import Sieve, wanted
 
 SCANNED = ("entries", "keys", "gone")

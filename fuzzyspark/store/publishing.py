@@ -14,7 +14,7 @@ from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.errors import StoreError
 from fuzzyspark.io.failures import one_line_failures
 from fuzzyspark.io.places import require_shared, spark_path
-from fuzzyspark.pipeline.steps import progress
+from fuzzyspark.progress import progress
 from fuzzyspark.store.basis import Basis
 from fuzzyspark.store.files import MANIFEST, NAME, SHARD, blob_column
 from fuzzyspark.store.manifest import Manifest

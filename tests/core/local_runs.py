@@ -1,4 +1,4 @@
-"""Lookups and groupings through the real stages, without Spark. Rows are tuples of strings, keyed by their position."""
+"""Seeded tables, and the public calls on them. Rows are tuples of strings, keyed by their position."""
 
 import random
 from dataclasses import dataclass
@@ -9,19 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 import fuzzyspark as fs
-from fuzzyspark.api.arguments import checked_spec, checked_threshold
-from fuzzyspark.arrays import hash_strings
-from fuzzyspark.comparators.similarity import Scorer
-from fuzzyspark.engine.flow import Parcel, by_shard
-from fuzzyspark.engine.local_flow import LocalFlow
-from fuzzyspark.engine.rows import blocks, lend_rows
-from fuzzyspark.pipeline.group import run_grouping
-from fuzzyspark.pipeline.group_rows import GroupRows
-from fuzzyspark.pipeline.lookup import run_lookup
-from fuzzyspark.pipeline.lookup_rows import LookupRows
-from fuzzyspark.pipeline.records import Layout
-from fuzzyspark.pipeline.steps import Options
-from fuzzyspark.resolve.decisions import Decisions
+from fuzzyspark.api.results import replaying
+from fuzzyspark.columns import parse_on
 from fuzzyspark.text.records import make_records
 
 SYLLABLES = [a + b + c for a in "bdfghklmnprstvz" for b in "aeiou" for c in ("", "n", "r", "l")]
@@ -56,11 +45,17 @@ def dirty(seed, rows, count):
 
 @dataclass
 class Local:
-    rows: pd.DataFrame
-    outcome: object
-    packed: LocalFlow
-    layouts: dict
-    options: Options
+    result: pd.DataFrame  # as the call returned it
+    rows: pd.DataFrame  # its ids and scores, under short names and by id
+
+    @property
+    def summary(self):
+        return fs.summary(self.result)
+
+    @property
+    def outcome(self):
+        with replaying(self.result) as replay:
+            return replay.outcome
 
     @property
     def matches(self):
@@ -73,11 +68,11 @@ class Local:
 
     def all_pairs(self, left, right):
         """Brute force: the similarity of every pair, or -1 where its columns' constraints forbid it."""
-        spec = self.options.spec
-        records = make_records(columns_of([*left, *right], len(spec.on)), spec)
+        search = self.outcome.trace.judge.search
+        records = make_records(columns_of([*left, *right], len(search.spec.on)), search.spec)
         ours, theirs = np.divmod(np.arange(len(left) * len(right)), len(right))
         theirs += len(left)
-        compared = Scorer(records["text"], spec.fuzzy, self.outcome.statistics).compare(ours, theirs)
+        compared = search.scorer(records["text"]).compare(ours, theirs)
         exact_key, blank = records["exact_key"], records["blank"]
         allowed = compared.allowed & (exact_key[ours] == exact_key[theirs]) & ~blank[ours] & ~blank[theirs]
         return np.where(allowed, compared.similarity, -1).reshape(len(left), len(right))
@@ -88,58 +83,36 @@ def columns_of(rows, width):
     return [pa.array([row[index] for row in rows], pa.string()) for index in range(width)]
 
 
-def _packed(name, rows, width, shuffle, sources=None):
-    ids = np.arange(len(rows))
-    table = {f"c{index}": column for index, column in enumerate(columns_of(rows, width))}
-    table |= {"user_id": ids, "key": pa.array(ids).cast(pa.string())}
-    table |= {"source": pa.array(sources or [None] * len(rows), pa.string())}
-    table = pa.table(table | {"content": hash_strings(table["key"]).view(np.int64)})
-    partition = ids * 0
-    if shuffle:
-        rng = np.random.default_rng(shuffle)
-        table, partition = table.take(rng.permutation(ids)), np.sort(rng.integers(0, 7, len(ids)))
-    table = table.append_column("row", pa.array(partition << 33 | ids))
-    return list(blocks(name, table)) or [Parcel(0, name, table)]
+def frame_of(rows, names, shuffle=0, **more):
+    columns = dict(zip(names, columns_of(rows, len(names)), strict=True))
+    frame = pa.table({"id": np.arange(len(rows)), **columns, **more}).to_pandas()
+    return frame.sample(frac=1, random_state=shuffle) if shuffle else frame
 
 
-def _options(rows, one_table, on=None, threshold=0.8, delimiters=None, synonyms=None, decisions=(), **settings):
+def _columns(rows, on):
     width = len(rows[0]) if rows and isinstance(rows[0], tuple) else 1
-    spec = checked_spec(on or ["name", "street", "city"][:width], delimiters, synonyms)
-    texts = [(str(left), str(right), verdict) for left, right, verdict in decisions]
-    parsed = Decisions.parse(texts, one_table, settings.get("one_to_one", False))
-    return Options(spec, checked_threshold(threshold), decisions=parsed, **settings)
+    return parse_on(on or ["name", "street", "city"][:width])
 
 
-def _layout(options, sides, **settings):
-    texts = tuple(f"c{index}" for index in range(len(options.spec.on)))
-    return Layout(texts, (("user_id", "ascending"),), key="key", pinned=options.decisions.keys(*sides), **settings)
+def _local(result, names):
+    fuzzy = {name: name.removeprefix("_Similarity_") for name in result if name.startswith("_Similarity_")}
+    rows = result[["id", *names, *fuzzy]].rename(columns=names | fuzzy)
+    rows = rows.astype({name: float for name in ("ref", "rank") if name in rows})
+    return Local(result, rows.sort_values([name for name in ("id", "rank") if name in rows], ignore_index=True))
 
 
-def _laid_out(packed, outcome, lender, lent, last, names):
-    others = (outcome.answers.only("asks") + packed.only(lender)).then(partial(lend_rows, lender, lent, packed.shards))
-    delivered = others + outcome.answers.only("answers") + packed.only("left")
-    tables = [table for _, parts in by_shard(delivered.parcels(), packed.shards) for table in last(parts)]
-    rows = pa.concat_tables(tables).rename_columns(names).to_pandas() if tables else pd.DataFrame(columns=names)
-    return rows.sort_values([name for name in ("id", "rank") if name in names], ignore_index=True)
+def lookup(source, reference, *, on=None, threshold=0.8, shuffle=0, **settings):
+    on = _columns(source or reference, on)
+    source = frame_of(source, [column.column for column in on], shuffle)
+    reference = frame_of(reference, [column.reference_column for column in on], shuffle)
+    result = fs.lookup(source, reference, on, threshold=threshold, key="id", reference_key="id", **settings)
+    names = {"Ref_id": "ref", "_Similarity": "similarity", "_Confidence": "confidence"}
+    return _local(result, names | {"_Rank": "rank", "_Match": "match"})
 
 
-def lookup(source, reference, *, shards=1, shuffle=0, **settings):
-    options = _options(source or reference, False, **settings)
-    width, fuzzy = len(options.spec.on), [column.column for column in options.spec.fuzzy]
-    packed = LocalFlow(_packed("left", source, width, shuffle) + _packed("right", reference, width, shuffle), shards)
-    layouts = {name: _layout(options, [side], typical=False) for side, name in enumerate(("left", "right"))}
-    outcome = run_lookup(packed, layouts, options)
-    names = ["id", "ref", "similarity", "confidence", *fuzzy, "rank", "match"]
-    last = LookupRows(["user_id"], ["user_id"], len(fuzzy), fs.Cutoff(confidence=0.9), [True] * len(names))
-    return Local(_laid_out(packed, outcome, "right", ["user_id"], last, names), outcome, packed, layouts, options)
-
-
-def group(rows, *, shards=1, shuffle=0, sources=None, typical=True, **settings):
-    options = _options(rows, True, **settings)
-    fuzzy = [column.column for column in options.spec.fuzzy]
-    packed = LocalFlow(_packed("left", rows, len(options.spec.on), shuffle, sources), shards)
-    layout = _layout(options, [0, 1], typical=typical, source=sources and "source", apart=bool(sources))
-    outcome = run_grouping(packed, layout, options)
-    names = ["id", "canonical", "score", *fuzzy, "is_canonical"]
-    last = GroupRows([], [], "user_id", len(fuzzy), [True] * len(names))
-    return Local(_laid_out(packed, outcome, "left", last.lent, last, names), outcome, packed, {"left": layout}, options)
+def group(rows, *, on=None, threshold=0.8, shuffle=0, sources=None, typical=True, **settings):
+    on = _columns(rows, on)
+    frame = frame_of(rows, [column.column for column in on], shuffle, **({"source": sources} if sources else {}))
+    settings |= {"one_per": sources and "source", "canonical": "typical" if typical else ["id"]}
+    result = fs.group(frame, on, threshold=threshold, key="id", **settings)
+    return _local(result, {"_key_out": "canonical", "_score": "score", "_canonical": "is_canonical"})

@@ -5,11 +5,10 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 import fuzzyspark as fs
-from fuzzyspark.engine.flow import send_by_id
-from fuzzyspark.engine.local_flow import LocalFlow
-from fuzzyspark.engine.spark.flow import ClusterFlow
-from fuzzyspark.engine.spark.scratch import Scratch
-from fuzzyspark.resolve.components import components, links_of
+from fuzzyspark.channels import EDGES, LABELS
+from fuzzyspark.engine import engine_for
+from fuzzyspark.engine.local.flow import LocalFlow
+from fuzzyspark.resolve import components
 
 
 def random_ids(count, seed=0):
@@ -21,10 +20,10 @@ def labelled(ids, left, right, strength=1.0, flow=None, shards=4, **limits):
     strength = np.broadcast_to(strength, len(left)).astype(float)
     table = pa.table({"left": ids[left], "right": ids[right], "strength": strength})
     flow = flow or LocalFlow(shards=shards)
-    homes = list(send_by_id("edges", table, "left", flow.shards))
-    edges = flow.of(homes + [parcel for home in homes for parcel in links_of(home.table, home.shard)]).keep()
-    labels, edges, cut = components(edges, **limits)
-    found = labels.collect("labels")["labels"].to_pandas().set_index("id")["label"]
+    homes = list(EDGES.by_id(table, "left", flow.shards))
+    edges = flow.of(homes + [parcel for home in homes for parcel in components.links_of(home.table, home.shard)]).keep()
+    labels, edges, cut = components.connected_components(edges, **limits)
+    found = labels.table(LABELS).to_pandas().set_index("id")["label"]
     assert found.index.is_unique
     return np.array([found.get(node, node) for node in ids] if len(found) < len(ids) else found[ids]), edges, cut
 
@@ -53,10 +52,10 @@ def test_a_path_of_100_000_nodes_in_distributed_rounds(order):
 
 
 def test_distributed_rounds_on_spark(spark):
-    ids, scratch = random_ids(60), Scratch(spark)
+    ids, engine = random_ids(60), engine_for(spark.range(1))
     left, right = np.random.default_rng(1).integers(0, len(ids), (2, 40))
-    labels, *_ = labelled(ids, left, right, flow=ClusterFlow(spark.range(0), 2, scratch), task_edges=39)
-    scratch.release()
+    labels, *_ = labelled(ids, left, right, flow=engine.flow(shards=2), task_edges=39)
+    engine.release()
     assert (labels == by_scipy(ids, left, right)).all()
 
 

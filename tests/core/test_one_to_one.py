@@ -7,7 +7,7 @@ from local_runs import dirty, lookup, people
 from pandas.testing import assert_frame_equal
 
 import fuzzyspark as fs
-from fuzzyspark.pipeline import lookup as run
+from fuzzyspark.pipeline import matches as run
 from fuzzyspark.resolve import one_to_one
 
 

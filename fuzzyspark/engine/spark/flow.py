@@ -3,30 +3,38 @@
 import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import add
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from fuzzyspark.engine.flow import Flow, LastStage, Parcel, Stage, finished, run
-from fuzzyspark.engine.spark.frames import BatchFunction
+from fuzzyspark.arrays import chunks
+from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Stage, by_shard, run_stage
 from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.engine.wire import SCHEMA, as_rows, decode, decode_table, encode, regardless
 
+# Parcels from the driver ride in the plan, once for each use of it, and Spark Connect limits a message to 128 MiB.
+# So only few stay there. More are sent up in several messages, and kept.
+INLINE_BYTES, UPLOAD_BYTES = 1_000_000, 32_000_000
 
-class ClusterFlow(Flow):
+
+class SparkFlow(Flow):
     def __init__(self, frame: DataFrame, shards: int, scratch: Scratch, sources: tuple[DataFrame, ...] = ()) -> None:
         self.rows, self.shards, self.scratch, self.counts = frame, shards, scratch, Counter()
         self.sources = sources  # the kept frames that this one reads
+        self.inline = False  # whether its parcels come from the plan itself, in one task
 
     def _with(self, frame: DataFrame, sources: tuple[DataFrame, ...] | None = None) -> Self:
         return type(self)(frame, self.shards, self.scratch, self.sources if sources is None else sources)
 
     def _delivered(self, shards: int) -> DataFrame:
+        if shards == 1 and self.inline:
+            return self.rows
         labels = ",".join(map(str, _partition_labels(shards)))
         return self.rows.repartition(shards, F.expr(f"array({labels})[cast(shard % {shards} as int)]"))
 
@@ -40,33 +48,36 @@ class ClusterFlow(Flow):
         # Files are read back in other partitions than they were written from.
         return self.then(stage) if self.scratch.on_storage else self._staged(self.rows, stage, self.shards)
 
-    def only(self, *names: str, below: int | None = None) -> Self:
-        listed = ",".join(f"'{name}'" for name in names)
+    def only(self, *channels: Channel, below: int | None = None) -> Self:
+        listed = ",".join(f"'{channel.name}'" for channel in channels)
         return self._with(self.rows.where(f"name in ({listed})" + ("" if below is None else f" and shard < {below}")))
 
     def __add__(self, other: Self) -> Self:
         return self._with(self.rows.union(other.rows), self.sources + other.sources)
 
     def of(self, parcels: Iterable[Parcel]) -> Self:
-        batches, one = list(encode(parcels)), self.rows.sparkSession.range(1, numPartitions=1)
-        return self._with(one.mapInArrow(regardless(lambda: batches), SCHEMA))
+        batches = list(encode(parcels))
+        sizes = np.array([batch.nbytes for batch in batches], np.int64)
+        if sizes.sum() <= INLINE_BYTES:
+            return self._inline(batches)
+        return reduce(add, (self._inline(batches[part]).keep() for part in chunks(sizes, UPLOAD_BYTES)))
+
+    def _inline(self, batches: list[pa.RecordBatch]) -> Self:
+        one = self.scratch.spark.range(1, numPartitions=1)
+        flow = self._with(one.mapInArrow(regardless(lambda: batches), SCHEMA), ())
+        flow.inline = True
+        return flow
 
     def _stored(self) -> Self:
         kept = self.scratch.keep(self.rows)
         return self._with(kept, (kept,))
 
     def parcels(self) -> list[Parcel]:
-        return [Parcel(shard, name, decode_table(blob)) for shard, name, blob in self.rows.collect()]
+        return [Parcel(shard, Channel(name), decode_table(blob)) for shard, name, blob in self.rows.collect()]
 
-    def frame(self, spark: SparkSession, stage: LastStage, schema: StructType) -> DataFrame:
-        return self.mapped(stage, iter, schema)
-
-    def mapped(self, stage: LastStage, function: BatchFunction, schema: StructType) -> DataFrame:
-        """The rows of `frame`, passed through a function."""
-        shards = self.shards
-        return self._delivered(shards).mapInArrow(
-            lambda batches: function(as_rows(finished(stage, decode(batches), shards))), schema
-        )
+    def frame(self, stage: LastStage, schema: StructType) -> DataFrame:
+        """Deliver the parcels and turn them into rows."""
+        return self._delivered(self.shards).mapInArrow(partial(_run_last_stage, stage, self.shards), schema)
 
     def drop(self) -> None:
         self.scratch.drop(self.rows)
@@ -74,7 +85,12 @@ class ClusterFlow(Flow):
 
 def _run_stage(stage: Stage, shards: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     _freeze_imports()
-    return encode(run(stage, decode(batches), shards))
+    delivered = by_shard(decode(batches), shards)
+    return encode(parcel for shard, parts in delivered for parcel in run_stage(stage, shard, parts))
+
+
+def _run_last_stage(stage: LastStage, shards: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return as_rows(table for _, parts in by_shard(decode(batches), shards) for table in stage(parts))
 
 
 @cache

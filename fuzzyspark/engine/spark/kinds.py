@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 
 from fuzzyspark.errors import ConfigError
 
@@ -25,27 +25,42 @@ def arrow_schema(schema: T.StructType) -> pa.Schema:
     return to_arrow_schema(schema, **zone)
 
 
+def spark_type(kind: pa.DataType) -> T.DataType:
+    return from_arrow_type(kind, prefer_timestamp_ntz=True)
+
+
+def is_opaque(kind: T.DataType) -> bool:
+    """Whether only Spark can tell what values of this type say, as with variants and ML vectors."""
+    return any(isinstance(each, T.UserDefinedType) or each.typeName() == "variant" for each, _ in _nested(kind, True))
+
+
 def require_carried(field: T.StructField, role: str) -> None:
     """Refuse a column that Spark cannot send through Arrow and back."""
-    for what, remedy in _obstacles(field.dataType, nullable=True):
+    for what, remedy in _obstacles(field.dataType):
         raise ConfigError(
             f"column {field.name!r} of the {role} holds {what}, which Arrow cannot carry; {remedy}, or leave it out"
         )
 
 
-def _obstacles(kind: T.DataType, nullable: bool) -> Iterator[tuple[str, str]]:
+def _obstacles(column: T.DataType) -> Iterator[tuple[str, str]]:
+    for kind, nullable in _nested(column, True):
+        if isinstance(kind, T.StructType) and len(set(kind.names)) < len(kind.names):
+            yield "a struct with two fields of one name", "cast it to a struct with other names"
+        elif isinstance(kind, T.NullType) and not nullable:
+            yield "an array or map without a type", "cast it to one such as array<string>"
+        elif remedy := _UNCARRIED.get(type(kind).__name__):
+            yield f"values of the type {kind.simpleString()}", remedy
+
+
+def _nested(kind: T.DataType, nullable: bool) -> Iterator[tuple[T.DataType, bool]]:
+    """A type and all those inside it, each with whether it may be null."""
+    yield kind, nullable
     match kind:
         case T.ArrayType():
-            yield from _obstacles(kind.elementType, kind.containsNull)
+            yield from _nested(kind.elementType, kind.containsNull)
         case T.MapType():
-            yield from _obstacles(kind.keyType, nullable=False)
-            yield from _obstacles(kind.valueType, kind.valueContainsNull)
+            yield from _nested(kind.keyType, False)
+            yield from _nested(kind.valueType, kind.valueContainsNull)
         case T.StructType():
-            if len(set(kind.names)) < len(kind.names):
-                yield "a struct with two fields of one name", "cast it to a struct with other names"
             for field in kind.fields:
-                yield from _obstacles(field.dataType, field.nullable)
-        case T.NullType() if not nullable:
-            yield "an array or map without a type", "cast it to one such as array<string>"
-        case _ if remedy := _UNCARRIED.get(type(kind).__name__):
-            yield f"values of the type {kind.simpleString()}", remedy
+                yield from _nested(field.dataType, field.nullable)

@@ -2,14 +2,48 @@
 
 import os
 import re
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 
+@dataclass(frozen=True)
+class Platform:
+    """What differs from one kind of session to another."""
+
+    connect: bool  # whether it is a client of Spark Connect, with no JVM of its own
+    databricks: bool
+    runs_here: bool  # whether its tasks run on this machine
+    elastic: bool  # whether it gives executors up, with what they hold, in the usual course of things
+
+    @staticmethod
+    def of(spark: SparkSession) -> "Platform":
+        if spark not in _PLATFORMS:
+            connect, databricks = not isinstance(spark, SparkSession), "DATABRICKS_RUNTIME_VERSION" in os.environ
+            here = not (connect or databricks) and re.fullmatch(r"local(\[.*\])?", _setting(spark, "spark.master"))
+            elastic = not here and any(_setting(spark, name).lower() in values for name, values in _ELASTIC.items())
+            _PLATFORMS[spark] = Platform(connect, databricks, bool(here), elastic)
+        return _PLATFORMS[spark]
+
+
+_PLATFORMS: WeakKeyDictionary[SparkSession, Platform] = WeakKeyDictionary()
+_ELASTIC = {
+    "spark.dynamicAllocation.enabled": ("true",),
+    "spark.databricks.clusterUsageTags.clusterScalingType": ("autoscaling",),
+}
+
+
 def runs_here(spark: SparkSession) -> bool:
-    if ".connect." in type(spark).__module__ or "DATABRICKS_RUNTIME_VERSION" in os.environ:
-        return False
-    return bool(re.fullmatch(r"local(\[.*\])?", spark.conf.get("spark.master") or ""))
+    return Platform.of(spark).runs_here
+
+
+def _setting(spark: SparkSession, name: str) -> str:
+    try:
+        return spark.conf.get(name, None) or ""
+    except PySparkException:  # serverless refuses to show most settings
+        return ""
 
 
 def unglobbed(path: str) -> str:

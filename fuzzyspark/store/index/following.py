@@ -12,7 +12,7 @@ from fuzzyspark.engine.spark.frames import quote
 from fuzzyspark.io.endpoints import Endpoint
 from fuzzyspark.io.failures import one_line_failures
 from fuzzyspark.io.places import spark_path
-from fuzzyspark.pipeline.steps import log
+from fuzzyspark.progress import log
 
 # The DataFrame API tells what a frame reads only in its plan. A scan there has a catalog name, or none, and a path.
 _SCAN = re.compile(

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pyspark.sql import DataFrame
 
-from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.search import Search
 from fuzzyspark.engine.flow import Flow, Parcel, Parts
 from fuzzyspark.engine.intake import load
 from fuzzyspark.engine.spark.scratch import Scratch

@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.search import Search
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, joined
 from fuzzyspark.engine.intake import LOCAL_PAIRS, Intake, load
 from fuzzyspark.engine.spark.scratch import Scratch

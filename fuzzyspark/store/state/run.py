@@ -8,7 +8,7 @@ from functools import partial
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fuzzyspark.blocking.candidates import Search
+from fuzzyspark.blocking.search import Search
 from fuzzyspark.engine.flow import Flow, Parcel, Parts
 from fuzzyspark.engine.intake import LOCAL_PAIRS
 from fuzzyspark.engine.rows import send_answers

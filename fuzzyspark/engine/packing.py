@@ -1,0 +1,108 @@
+"""Pack a partition of a user's rows into parcels. Both engines run this same code."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuzzyspark.arrays import firsts
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
+from fuzzyspark.engine.rows import ROW, blocks, row_bytes, spaced
+from fuzzyspark.engine.values import as_text, as_type, is_filled, plain_type, row_hashes
+
+CONTENT, FILLED = "content", "filled"
+MAX_VALUE_BYTES = 4_000_000
+SAMPLE_ROWS, SAMPLE_BYTES = 4_000, 1_000_000
+
+
+class Size(NamedTuple):
+    rows: int
+    text_bytes: int  # in the columns to match on
+    bytes: int
+
+    def within(self, most: Sequence[int]) -> bool:
+        return all(size <= limit for size, limit in zip(self, most, strict=True))
+
+    @staticmethod
+    def of(loaded: Flow) -> "Size":
+        return Size(*(loaded.counts[name] for name in Size._fields))
+
+
+@dataclass
+class Packer:
+    """Each mapping is from a packed column to the user's column that it is made from, as c0, c1 and so on."""
+
+    columns: Sequence[str]
+    texts: dict[str, str] = field(default_factory=dict)
+    clocks: dict[str, str] = field(default_factory=dict)
+    given: dict[str, str] = field(default_factory=dict)  # texts that the engine has made already
+    orderings: dict[str, str] = field(default_factory=dict)
+    matched: dict[str, str] = field(default_factory=dict)  # the packed columns to match on, and the users' names
+    count_filled: bool = False
+    by_reference: bool = False  # whether the user's columns hold only each row's position, in place of its values
+
+    def packed(self, rows: pa.Table) -> pa.Table:
+        """From the user's columns, the `given` ones, `row` and, to go by reference, `position`."""
+        own = rows.select(self.columns).columns
+        added = {name: as_text(rows[source]) for name, source in self.texts.items()}
+        added |= {name: rows[name] for name in self.given}
+        added |= {name: as_text(pc.local_timestamp(rows[source])) for name, source in self.clocks.items()}
+        added |= {name: as_type(rows[source], plain_type(rows[source].type)) for name, source in self.orderings.items()}
+        added[CONTENT] = row_hashes(own, len(rows)).view(np.int64)
+        if self.count_filled:
+            added[FILLED] = np.sum(list(map(is_filled, own)), axis=0, dtype=np.int32)
+        if self.by_reference:
+            own = [rows["position"]] * len(own)
+        return pa.table(dict(zip(self.columns, own, strict=True)) | added | {ROW: rows[ROW]})
+
+    def parcels(self, channel: Channel, partition: Iterable[pa.Table]) -> Iterator[Parcel]:
+        """The rows in blocks, their counts, and their part of the sample that `sample_of` completes."""
+        counts, sample = Counter[str](), None
+        for table in spaced(map(self.packed, partition)):
+            yield from blocks(channel, table)
+            counts.update({channel.name: len(table), "rows": len(table), "bytes": table.nbytes})
+            for column in self.matched:
+                lengths = pc.binary_length(table[column])
+                counts["text_bytes"] += pc.sum(lengths).as_py() or 0
+                counts[too_long(channel, column)] += (pc.max(lengths).as_py() or 0) > MAX_VALUE_BYTES
+            if self.matched:
+                texts = table.select(list(self.matched))
+                texts = texts.append_column("lot", [row_hashes(texts.columns, len(texts))])
+                sample = _lowest(texts if sample is None else pa.concat_tables([sample, texts]))
+        if sample is not None:
+            yield sample_channel(channel).at(0, sample)
+        yield counter(0, **counts)
+
+
+def too_long(channel: Channel, column: str) -> str:
+    """The name of the count of batches in which a column has a value past the limit."""
+    return f"{channel.name}_long_{column}"
+
+
+def sample_channel(channel: Channel) -> Channel:
+    return Channel(f"{channel.name}_sample", lot=pa.uint64())
+
+
+def sample_of(loaded: Flow, channels: Sequence[Channel]) -> Parts:
+    """For each table that has rows: its packed texts to match on, in a bounded sample of its distinct rows.
+
+    The sample follows from those texts alone, and not from their order, the other columns or the shards.
+    """
+    samples = {channel: sample_channel(channel) for channel in channels}
+    found = loaded.only(*samples.values()).then(_merge_samples, shards=1).collect(*samples.values())
+    return {channel: found[sample].drop_columns(["lot"]) for channel, sample in samples.items() if sample in found}
+
+
+def _merge_samples(shard: int, parts: Parts) -> Iterator[Parcel]:
+    return (channel.at(shard, _lowest(table)) for channel, table in parts.items())
+
+
+def _lowest(texts: pa.Table) -> pa.Table:
+    lots = texts["lot"].to_numpy()
+    order = np.argsort(lots)
+    texts = texts.take(order[firsts(lots[order])][:SAMPLE_ROWS])
+    return texts[: np.searchsorted(np.cumsum(row_bytes(texts)), SAMPLE_BYTES) + 1]
