@@ -123,8 +123,8 @@ def _run_of(result: Frame) -> Run:
 
 def summary(result: Frame) -> Summary:
     """What the run behind `result` did and fitted. Starts no Spark job."""
-    found = _run_of(result).summary
-    assert found is not None
+    if (found := _run_of(result).summary) is None:
+        raise ConfigError("only the results of fs.lookup and fs.group have a summary; pass the frame that one returned")
     return found
 
 
