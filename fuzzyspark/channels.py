@@ -27,6 +27,8 @@ class Side:
         self.normalised = Channel(
             f"{name}_normalised", row=NUMBER, hash=ID, text=TEXT, exact_key=HASH, blank=pa.bool_(), typed=HASH
         )
+        # For consecutive keys: how many normalised rows the sender gave to the shards before the receiver.
+        self.rows_before = Channel(f"{name}_rows_before", count=NUMBER)
         # The user's keys as text, and an example of those that repeat or are null.
         self.keys = Channel(f"{name}_keys", key=None, hash=ID)
         self.bad_keys = Channel(f"{name}_bad_keys", key=None, hash_count=NUMBER)

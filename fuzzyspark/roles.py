@@ -19,6 +19,7 @@ class Roles:
     key: str | None = None  # as text
     source: str | None = None  # as text, for `one_per`
     apart: bool = False  # whether even identical rows are records of their own
+    consecutive: bool = False  # whether `key_in` counts the rows from 1
     pinned: tuple[str, ...] = ()  # the keys of rows that decisions name, which are records of their own
 
 

@@ -204,6 +204,7 @@ class GroupSettings(MatchSettings):
     one_per: str | None = option(
         None, "a group holds at most one row for each value of this column", column_name, metavar="COLUMN"
     )
+    consecutive_keys: bool = option(False, "number _key_in from 1, as SSIS does, so that it fits a 32-bit column", flag)
     state: Place | None = option(
         None, "add the input to the groups stored here, on Delta; needs a key", metavar="PATH", written=str
     )
@@ -215,5 +216,7 @@ class GroupSettings(MatchSettings):
         super().__post_init__()
         if self.state is not None and self.key is None:
             raise ConfigError("state follows rows from run to run by their ids; name the id column with key= (--key)")
+        if self.consecutive_keys and (self.key is not None or self.decisions is not None):
+            raise ConfigError("consecutive_keys change with every new row; leave it out to use a key or decisions")
         if self.deleted is not None and self.state is None:
             raise ConfigError("deleted removes rows from stored groups; name those with state= (--state)")

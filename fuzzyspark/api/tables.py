@@ -40,6 +40,7 @@ def group_roles(intake: Intake, options: Options[GroupSettings]) -> Roles:
         key=settings.key and intake.text(settings.key),
         source=settings.one_per and intake.text(settings.one_per),
         apart=settings.one_per is not None,
+        consecutive=settings.consecutive_keys,
         pinned=options.decisions.keys(0, 1),
     )
 

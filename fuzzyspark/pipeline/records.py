@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, chunks, find, first_seen, firsts, hash_strings, mix, order_by, runs, salted
 from fuzzyspark.channels import LEFT, Side
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter
+from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, shard_of
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.errors import DataError
 from fuzzyspark.progress import progress
@@ -59,6 +59,9 @@ def normalise_rows(spec: Spec, tables: Mapping[Side, Roles], shards: int, shard:
         for column in dict.fromkeys([ROW, "content", *dict(roles.ordering), *labels, roles.source]):
             rows = rows if column is None else rows.append_column(column, table[column])
         yield from side.normalised.by_id(rows, "hash", shards)
+        if roles.consecutive:
+            sent = np.bincount(shard_of(rows["hash"].to_numpy(), shards), minlength=shards)
+            yield from side.rows_before.scatter(pa.table({"count": np.cumsum(sent) - sent}), np.arange(shards), shards)
         if roles.key:
             keys = pa.table({"key": table[roles.key], "hash": hash_ids(hash_strings(table[roles.key]))})
             yield from side.keys.by_id(keys, "hash", shards)
@@ -73,6 +76,8 @@ def collapse(tables: Mapping[Side, Roles], shard: int, parts: Parts) -> Iterator
         texts, spelt = _distinct(texts, rows["hash"].to_numpy())
         rows = rows.append_column("text", pa.array(spelt)).take(order).combine_chunks()
         key_in = pa.array(bumped(rows["hash"].to_numpy() >> KEY_SHIFT))
+        if roles.consecutive:
+            key_in = pa.array(np.arange(1, len(rows) + 1) + parts[side.rows_before]["count"].to_numpy().sum())
         rows = rows.append_column("key_in", key_in)
         pin = np.full(len(rows), -1)
         if roles.pinned:
