@@ -46,13 +46,13 @@ def answer_rows(verdicts: Flow, records: Flow) -> Flow:
 def best_edges(clusterer: Clusterer, batch: Batch) -> np.ndarray:
     """Which pairs are their left record's closest match. A record needs only that one to reach its group."""
     similarity, bar = batch.comparison.similarity, 0.5 if clusterer.threshold is None else clusterer.threshold
-    matches = clusterer.scores(batch.comparison)["strength"] >= bar
+    matches = clusterer.scores(batch)["strength"] >= bar
     return matches & (similarity == run_maximum(batch.left, np.where(matches, similarity, -1)))
 
 
 def find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
     for batch in scored(clusterer.search, parts[LEFT.records], parts[CANDIDATES], parts[PARTNERS]):
-        scores = clusterer.scores(batch.comparison)
+        scores = clusterer.scores(batch)
         scores["strength"][is_listed(batch.left, batch.right, clusterer.rules.same)] = DECIDED
         strong = scores["strength"] >= clusterer.edge_bar
         edges = table_of({"left": batch.left, "right": batch.right, **scores}).filter(strong)

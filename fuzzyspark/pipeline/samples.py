@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.blocking.scoring import Batch, scored, whole
+from fuzzyspark.blocking.scoring import Batch, scored
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import CANDIDATES, LEFT, PARTNERS, RECORD_COLUMNS, Side
 from fuzzyspark.comparators.statistics import TermStatistics, term_statistics
@@ -48,4 +48,4 @@ def first_pairs(records: Flow, candidates: Flow, search: Search) -> Batch:
     left = parts[CANDIDATES]["left"].to_numpy()
     if len(left) > (most := min(FIT_PAIRS, FIT_CELLS // max(len(search.spec.fuzzy), 1))):
         last = min(last, np.partition(left, most)[most])
-    return whole(scored(search, sample, parts[CANDIDATES].filter(left <= last), parts[PARTNERS]))
+    return next(scored(search, sample, parts[CANDIDATES].filter(left <= last), parts[PARTNERS], batch_bytes=2**62))

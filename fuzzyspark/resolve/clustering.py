@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import find, firsts, hash_strings, matrix_of, mix, occurrence, ranges, salted, table_of
+from fuzzyspark.blocking.scoring import ComparedPairs
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import COLUMN_SCORES
-from fuzzyspark.comparators.similarity import Comparison, Scorer
+from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.model.model import Model
 from fuzzyspark.resolve.components import lowest_connected
 from fuzzyspark.resolve.decisions import Rules
@@ -42,9 +43,9 @@ class Clusterer:
     def link_bar(self) -> float:
         return LINK_PROBABILITY if self.threshold is None else max(self.threshold - LINK_SLACK, 0)
 
-    def scores(self, comparison: Comparison) -> dict[str, np.ndarray]:
+    def scores(self, pairs: ComparedPairs) -> dict[str, np.ndarray]:
         """The columns of an edge. Its strength is -1 if the pair may not match."""
-        by_model = self.model if self.threshold is None else None
+        comparison, by_model = pairs.comparison, self.model if self.threshold is None else None
         strength = by_model.probability(comparison, self.search.statistics) if by_model else comparison.similarity
         strength = np.where(comparison.allowed, strength, -1)
         return {"strength": strength, "similarity": comparison.similarity, COLUMN_SCORES: comparison.columns}
@@ -75,7 +76,7 @@ class Pairs:
             pieces = [self.scores]
             for part, comparison in self.scorer.in_chunks(left, right):
                 comparison.allowed &= exact_key[left[part]] == exact_key[right[part]]
-                pieces.append(self.clusterer.scores(comparison))
+                pieces.append(self.clusterer.scores(ComparedPairs(self.scorer, left[part], right[part], comparison)))
             self.keys = np.append(self.keys, new)
             self.scores = {name: np.concatenate([piece[name] for piece in pieces]) for name in self.scores}
         return found

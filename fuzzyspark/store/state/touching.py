@@ -54,7 +54,7 @@ def _sift(nearby: Nearby, shards: int, shard: int, parts: Parts) -> Iterator[Par
 
 def _near(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
     for batch in scored(clusterer.search, parts["left_records"], parts["candidates"], parts["partners"]):
-        strong = clusterer.scores(batch.comparison)["strength"] >= clusterer.edge_bar
+        strong = clusterer.scores(batch)["strength"] >= clusterer.edge_bar
         # A row belongs with its twin, whatever the model makes of them.
         near = batch.right[strong | (batch.left == batch.right)]
         yield from send_by_id("near", pa.table({"id": near}), "id", clusterer.search.shards)
