@@ -2,15 +2,17 @@
 
 import pandas as pd
 import pytest
-from pyspark.sql import functions as F
 
 import fuzzyspark as fs
 
 
-@pytest.fixture(scope="module")
-def unreadable(spark):
-    text = F.when(F.col("id") < 0, "").otherwise(F.raise_error("the rows were read").cast("string"))
-    return spark.range(1).select("id", text.alias("name"), text.alias("city"))
+@pytest.fixture(scope="module", params=["local", pytest.param("spark", marks=pytest.mark.spark)])
+def unreadable(request):
+    """On Spark, a frame that fails if its rows are read."""
+    if request.param == "local":
+        return pd.DataFrame({"id": [0], "name": ["Ida"], "city": ["Oslo"]})
+    text = "if(id < 0, '', cast(raise_error('the rows were read') as string))"
+    return request.getfixturevalue("spark").range(1).selectExpr("id", f"{text} name", f"{text} city")
 
 
 def refused(call, words, *frames, **settings):
@@ -46,11 +48,12 @@ SHARED = [
     ({"shards": 0}, "shards is 0"),
     ({"shards": 2.5}, "whole number"),
     ({"scratch": 5}, "scratch"),
+    ({"memory": "lots"}, "such as"),
     ({"model": 3}, "model is a int"),
     ({"model": "no/such/model.json"}, "model"),
     ({"model": __file__}, "model"),
     ({"synonyms": {"St": None}}, "two strings"),
-    ({"synonyms": [("St", "Street")]}, "synonyms"),
+    ({"synonyms": ["St", "Street"]}, "give 2 values"),
 ]
 
 
@@ -95,10 +98,10 @@ def test_group(unreadable, settings, words):
 
 
 def test_frames(unreadable):
-    refused(fs.group, "pass a Spark DataFrame", pd.DataFrame({"name": ["a"]}))
+    refused(fs.group, "pass a pandas, Polars or Spark DataFrame", {"name": ["a"]})
     refused(fs.lookup, "the reference is a", unreadable, [("a",)])
-    refused(fs.group, "2 columns called 'name'", unreadable.select("name", "name"))
-    refused(fs.group, "two columns called '_score'", unreadable.withColumn("_SCORE", F.lit(1)))
+    refused(fs.group, "2 columns called 'name'", unreadable[["name", "name"]])
+    refused(fs.group, "two columns called '_score'", pd.DataFrame({"name": ["a"], "_SCORE": [1]}))
     refused(fs.group, "no column 'left'", unreadable, decisions=unreadable)
     refused(fs.group, "has 3 columns", unreadable, synonyms=unreadable)
     refused(fs.lookup, "pass key= and reference_key=", unreadable, unreadable, decisions=unreadable)

@@ -6,9 +6,10 @@ from uuid import uuid4
 
 import pytest
 from local_runs import dirty, people
-from pyspark.sql import functions as F
 
 import fuzzyspark as fs
+
+F = pytest.importorskip("pyspark.sql.functions")
 
 COLUMNS = ["name", "street", "city"]
 REFERENCE = people(1, 120)
@@ -207,17 +208,14 @@ def test_a_lookup_is_the_same_in_the_driver_and_shuffled_across_shards(spark):
     assert rows_of(result) == alone
 
 
-def test_a_saved_model_repeats_the_run(spark, tmp_path):
-    source, reference = numbered(spark, dirty(2, REFERENCE, 150)), numbered(spark, REFERENCE)
-    result = fs.lookup(source, reference, COLUMNS)
-    fs.summary(result).model.save(path := tmp_path / "model.json")
-    assert rows_of(fs.lookup(source.where("id < 9"), reference, COLUMNS, model=path)) == [
-        row for row in rows_of(result) if row.id < 9
-    ]
-    with pytest.raises(fs.ConfigError, match="fitted for a lookup"):
-        fs.group(source, COLUMNS, model=path)
-    with pytest.raises(fs.ConfigError, match="fitted on"):
-        fs.lookup(source, reference, "name", model=path)
+def test_a_timestamp_meets_a_date_on_the_sessions_clock(spark):
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        tables = (spark.sql(f"select {kind}'2020-07-03' born") for kind in ("timestamp", "date"))
+        assert [row._Match for row in rows_of(fs.lookup(*tables, fs.Exact("born")))] == ["solid"]
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
 
 
 def test_a_source_that_changes_with_each_read_is_read_once(spark):

@@ -135,6 +135,17 @@ def test_decisions_and_synonyms_as_lists_and_files(tmp_path):
         assert found[0] == found[1] != found[2] == found[3]
 
 
+def test_a_saved_model_repeats_the_run(tmp_path):
+    source, reference = frame_of(dirty(2, people(1, 120), 150), COLUMNS), frame_of(people(1, 120), COLUMNS)
+    result = fs.lookup(source, reference, COLUMNS)
+    fs.summary(result).model.save(path := tmp_path / "model.json")
+    pd.testing.assert_frame_equal(fs.lookup(source[:9], reference, COLUMNS, model=path), result[:9], check_dtype=False)
+    with pytest.raises(fs.ConfigError, match="fitted for a lookup"):
+        fs.group(source, COLUMNS, model=path)
+    with pytest.raises(fs.ConfigError, match="fitted on"):
+        fs.lookup(source, reference, "name", model=path)
+
+
 def test_a_cut_off_holds_for_the_confidence_that_is_returned():
     source, reference = pd.DataFrame({"name": ["Ida Voss"]}), pd.DataFrame({"name": ["Ida Voss"] * 4})
     assert fs.lookup(source, reference, "name")["_Confidence"][0] < 0.26
