@@ -35,11 +35,11 @@ def check_recall(
     if not len(sample):
         return 0, 0
     scanned = records.only(search.right.records).each(partial(_scan, search, sample)).then(_shortlist, shards=1)
-    near = scanned.collect(PAIRS, PARTNERS)
+    near = scanned.collect(CANDIDATES, PARTNERS)
     last_shard = int(shard_of(sample["id"].to_numpy()[-1], search.shards))
     proposed = as_pairs(candidates.table(CANDIDATES, below=last_shard + 1))
     found = total = 0
-    for batch in scored(search, sample, near[PAIRS], near[PARTNERS]):
+    for batch in scored(search, sample, near[CANDIDATES], near[PARTNERS]):
         matches = is_match(batch)
         found += int(is_listed(batch.left[matches], batch.right[matches], proposed).sum())
         total += int(matches.sum())
@@ -71,5 +71,5 @@ def _scan(search: Search, sample: pa.Table, shard: int, parts: Parts) -> Iterato
 
 def _shortlist(shard: int, parts: Parts) -> Iterator[Parcel]:
     pairs, partners = best_candidates(parts[PAIRS], SHORTLIST, np.inf), parts[PARTNERS]
-    yield PAIRS.at(0, pairs)
+    yield CANDIDATES.at(0, pairs)
     yield PARTNERS.at(0, partners.filter(find(partners["id"].to_numpy(), pairs["right"].to_numpy()) >= 0))

@@ -208,11 +208,11 @@ def test_a_lookup_is_the_same_in_the_driver_and_shuffled_across_shards(spark):
     assert rows_of(result) == alone
 
 
-def test_a_timestamp_meets_a_date_on_the_sessions_clock(spark):
+def test_a_timestamp_meets_one_without_a_zone_on_the_sessions_clock(spark):
     zone = spark.conf.get("spark.sql.session.timeZone")
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     try:
-        tables = (spark.sql(f"select {kind}'2020-07-03' born") for kind in ("timestamp", "date"))
+        tables = (spark.sql(f"select {kind}'2020-07-03' born") for kind in ("timestamp", "timestamp_ntz"))
         assert [row._Match for row in rows_of(fs.lookup(*tables, fs.Exact("born")))] == ["solid"]
     finally:
         spark.conf.set("spark.sql.session.timeZone", zone)
