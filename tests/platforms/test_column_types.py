@@ -1,7 +1,6 @@
 """Rows travel through Arrow, so a column of any type either comes back as it was or is refused by name."""
 
 import pytest
-from pyspark.ml.linalg import Vectors
 
 import fuzzyspark as fs
 
@@ -24,6 +23,8 @@ def as_bytes(frame, columns):
 
 
 def test_every_type_passes_through_and_can_be_matched_on(strictest):
+    from pyspark.ml.linalg import Vectors
+
     values = CARRIED + CARRIED_FROM_4 * (strictest.version >= "4")
     rows = strictest.createDataFrame([(0, "Ida Voss", Vectors.dense(1, 2)), (1, "Bo Lund", None)], ["id", "name", "v"])
     rows = rows.selectExpr("*", *(f"{sql} as v{index}" for index, sql in enumerate(values)))

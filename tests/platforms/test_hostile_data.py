@@ -6,37 +6,36 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from quickstart import ROOT
 
 import fuzzyspark as fs
-from fuzzyspark.engine import rows as packed
-
-sys.path.insert(0, str(ROOT))
 from benchmarks import hostile
+from fuzzyspark.channels import LEFT
+from fuzzyspark.engine import rows as packed
 
 ROWS = 1_500
 
 
 @pytest.fixture(scope="module")
-def clean_groups(spark):
-    return fs.summary(fs.group(spark.createDataFrame(hostile.clean(ROWS)), hostile.ON)).groups
+def clean_groups():
+    return fs.summary(fs.group(hostile.clean(ROWS), hostile.ON)).groups
 
 
 @pytest.mark.parametrize("case", [case for case in hostile.CASES if case != "clean"])
-def test_no_row_is_lost_and_the_work_is_not_quadratic(spark, tmp_path, clean_groups, case):
+def test_no_row_is_lost_and_the_work_is_not_quadratic(tmp_path, clean_groups, case):
     on = hostile.write(case, ROWS, tmp_path / "rows.parquet")
-    rows = spark.read.parquet(str(tmp_path / "rows.parquet"))
+    rows = pq.read_table(tmp_path / "rows.parquet")
     result = fs.group(rows, on)
-    found, summary = result.collect(), fs.summary(result)
-    assert sorted(repr(row[: len(rows.columns)]) for row in found) == sorted(repr(row[:]) for row in rows.collect())
+    found, summary = result.to_pylist(), fs.summary(result)
+    assert result.select(rows.column_names).equals(rows)
     assert summary.scored <= 50 * len(found)
     if case == "identical":
         assert summary.groups == 1
     if case == "long_value":
-        assert len({row._key_out for row in found if len(row.name) > 999_000}) == 1
+        assert len({row["_key_out"] for row in found if len(row["name"]) > 999_000}) == 1
     if case == "blanks":
-        assert all(row._canonical for row in found if not any(row[:3]))
+        assert all(row["_canonical"] for row in found if not any(row[name] for name in on))
     if case in ("nul_and_emoji", "passed_through"):
         assert summary.groups == pytest.approx(clean_groups, rel=0.1)
 
@@ -45,10 +44,10 @@ def test_large_rows_are_dealt_out_by_their_bytes():
     sizes = [[10] * 2000, [200_000] * 100 + [10] * 500, [10] * 2000]
     starts = np.cumsum([0, *map(len, sizes)])
     batches = [
-        pa.record_batch([pa.array([b"x" * size for size in some]), start + np.arange(len(some))], ["c0", packed.ROW])
+        pa.table([pa.array([b"x" * size for size in some]), start + np.arange(len(some))], ["c0", packed.ROW])
         for start, some in zip(starts, sizes, strict=False)
     ]
-    blocks = [parcel.table for table in packed.spaced(batches) for parcel in packed.blocks("left", table)]
+    blocks = [parcel.table for table in packed.spaced(batches) for parcel in packed.blocks(LEFT.rows, table)]
     numbers = pa.concat_tables(blocks)[packed.ROW].to_numpy()
     assert len(numbers) == starts[-1] and (np.diff(numbers) > 0).all()
     assert max(block.nbytes for block in blocks) < 4_500_000
@@ -60,9 +59,9 @@ def test_a_large_reference_row_can_be_copied_past_arrows_2_gb(spark):
     assert result.selectExpr("sum(octet_length(Ref_logo))").first()[0] == 2_200_000_000
 
 
-def test_too_many_exhaustive_pairs_are_refused(spark):
+def test_too_many_exhaustive_pairs_are_refused():
     with pytest.raises(fs.LimitError, match="the limit is 10,000,000,000"):
-        fs.group(spark.range(150_000).selectExpr("concat('a', id) name"), "name", exhaustive=True, shards=1)
+        fs.group(pa.table({"name": [f"a{n}" for n in range(150_000)]}), "name", exhaustive=True)
 
 
 def bomb():

@@ -1,14 +1,13 @@
 """The short suite that runs on every platform. See `platform` for what each test must not leave behind."""
 
 import pytest
-from pyspark.errors import PySparkException
-from pyspark.sql import functions as F
 from quickstart import CUSTOMERS, DUPLICATES, check_outputs, groups
 
 import fuzzyspark as fs
 from fuzzyspark import io
 from fuzzyspark.cli import main
 
+F, errors = pytest.importorskip("pyspark.sql.functions"), pytest.importorskip("pyspark.errors")
 ORDERS_ON = {"buyer": "name", "street": "street", "city": "city"}
 CUSTOMERS_ON = [fs.Fuzzy("name", min_similarity=0.75), "street", "city", "phone", "email"]
 pytestmark = pytest.mark.usefixtures("folder")
@@ -23,7 +22,7 @@ def customers_of(result):
 
 
 def test_a_job_file(platform):
-    main(["run", "conf/quickstart.toml"])
+    main(["run", "conf/quickstart.toml", "--engine", "spark"])
     check_outputs(".")
 
 
@@ -95,11 +94,12 @@ def test_a_stored_index_and_stored_groups(strictest, folder):
     fs.release(result)
 
 
+@pytest.mark.spark
 def test_the_serverless_stand_in_refuses_what_serverless_does(request):
     if not request.config.getoption("--connect"):
         pytest.skip("needs --connect")
     spark = request.getfixturevalue("serverless")
     calls = [spark.range(1).cache, spark.catalog.clearCache, lambda: spark.conf.set("spark.sql.caseSensitive", "true")]
     for call in [*calls, spark.range(1).localCheckpoint]:
-        with pytest.raises(PySparkException, match="NOT_SUPPORTED_WITH_SERVERLESS"):
+        with pytest.raises(errors.PySparkException, match="NOT_SUPPORTED_WITH_SERVERLESS"):
             call()
