@@ -1,9 +1,9 @@
 """The one place where intermediate frames are stored, and freed."""
 
-import atexit
 import os
 import re
 import shutil
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -169,8 +169,8 @@ def _release_at_the_end(scratch: Scratch) -> None:
             stop()
 
         spark.stop = release_and_stop  # type: ignore[method-assign]
-        # Handlers run last in, first out, so this one runs before the session's own.
-        atexit.register(_release_all, spark)
+        # By the time of `atexit`, Python has shut down the thread pools that Spark Connect needs for any call.
+        threading._register_atexit(_release_all, spark)  # type: ignore[attr-defined]
 
 
 def _release_all(spark: SparkSession) -> None:
