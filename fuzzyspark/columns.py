@@ -6,8 +6,6 @@ from math import inf
 from numbers import Real
 from typing import Any, Literal, get_args
 
-import numpy as np
-
 from fuzzyspark.errors import ConfigError, LimitError, suggestion
 
 MAX_COLUMNS = 256
@@ -66,7 +64,8 @@ class Compared:
         for option in ("parts", "reference_parts"):
             object.__setattr__(self, option, _names(getattr(self, option), f"{option} of {self.column!r}"))
         for option in (each.name for each in fields(self) if each.type is bool):
-            if not isinstance(value := getattr(self, option), bool | np.bool_):
+            value = getattr(self, option)
+            if type(value).__name__ not in ("bool", "bool_"):  # Python's or NumPy's
                 raise ConfigError(f"{option} of {self.column!r} is {value!r}; use True or False")
             object.__setattr__(self, option, bool(value))
 

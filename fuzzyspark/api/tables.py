@@ -10,10 +10,12 @@ from fuzzyspark.pipeline.options import Options
 from fuzzyspark.roles import Ordering, Roles
 from fuzzyspark.settings import GroupSettings, LookupSettings
 
+Sources = Sequence[tuple[str, ...]]  # for each value to match on, the columns that it is made of
+
 
 def lookup_roles(left: Intake, right: Intake, options: Options[LookupSettings]) -> dict[Side, Roles]:
-    ours = [column.column for column in options.spec.on]
-    theirs = [column.reference_column for column in options.spec.on]
+    ours = [column.input_columns for column in options.spec.on]
+    theirs = [column.reference_columns for column in options.spec.on]
     settings, decisions = options.settings, options.decisions
     return {
         LEFT: side_roles(left, ours, settings.key, decisions.keys(0), _on_the_clock(left, ours, right, theirs)),
@@ -24,7 +26,7 @@ def lookup_roles(left: Intake, right: Intake, options: Options[LookupSettings]) 
 
 
 def side_roles(
-    intake: Intake, on: Sequence[str], key: str | None, pinned: tuple[str, ...] = (), on_the_clock: Sequence[str] = ()
+    intake: Intake, on: Sources, key: str | None, pinned: tuple[str, ...] = (), on_the_clock: Sequence[str] = ()
 ) -> Roles:
     """For either table of a lookup."""
     texts = intake.texts_to_match(on, on_the_clock)
@@ -34,7 +36,7 @@ def side_roles(
 def group_roles(intake: Intake, options: Options[GroupSettings]) -> Roles:
     settings = options.settings
     return Roles(
-        intake.texts_to_match([column.column for column in options.spec.on]),
+        intake.texts_to_match([column.input_columns for column in options.spec.on]),
         ordering=_ordering(intake, settings.canonical) + _by_key(intake, settings.key),
         typical=settings.canonical == "typical",
         key=settings.key and intake.text(settings.key),
@@ -45,9 +47,9 @@ def group_roles(intake: Intake, options: Options[GroupSettings]) -> Roles:
     )
 
 
-def _on_the_clock(intake: Intake, names: Sequence[str], other: Intake, counterparts: Sequence[str]) -> list[str]:
+def _on_the_clock(intake: Intake, on: Sources, other: Intake, counterparts: Sources) -> list[str]:
     """Instants are compared in UTC. Against dates or text, which have no zone, they are read off their own clocks."""
-    paired = zip(names, counterparts, strict=True)
+    paired = ((name, theirs[0]) for ours, theirs in zip(on, counterparts, strict=True) for name in ours)
     return [name for name, counterpart in paired if intake.is_instant(name) and not other.is_instant(counterpart)]
 
 

@@ -31,9 +31,9 @@ def token_join(index: Flow, search: Search) -> Flow:
 
 
 def postings_of(records: pa.Table, search: Search) -> pa.Table:
-    records, width = records.select(["id", "exact_key", "text"]), len(search.spec.fuzzy)
+    records, columns = records.select(["id", "exact_key", "text"]), search.spec.fuzzy
     pieces = [records[part] for part in chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)]
-    return pa.concat_tables(postings(piece, width, search.statistics, search.budget) for piece in pieces or [records])
+    return pa.concat_tables(postings(piece, columns, search.statistics, search.budget) for piece in pieces or [records])
 
 
 def emit(side: Side, records: pa.Table, search: Search) -> Iterator[Parcel]:

@@ -4,6 +4,7 @@ A key is a rare word, or the starts or ends of two words hashed together, which 
 survives a typo elsewhere in them. Keys do not name their column, so swapped columns still meet.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
 
@@ -12,6 +13,8 @@ import pyarrow as pa
 
 from fuzzyspark.arrays import U64, firsts, mix, offsets_of, ranges, rank_in_run, runs
 from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.columns import Fuzzy
+from fuzzyspark.comparators.kinds import comparator_for
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.text.spelling import deletions
 from fuzzyspark.text.tokens import Tokens
@@ -25,13 +28,17 @@ MAX_TURN, WEAK = 63, 0.25
 UNIQUE_INFORMATION = 12  # about the most that a sample with duplicates in it can show
 
 
-def postings(records: pa.Table, width: int, statistics: TermStatistics, budget: Budget) -> pa.Table:
-    """Columns `key`, `id` and `sketch0`, `sketch1` and so on, for records with `id`, `gate` and `text`."""
+def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget) -> pa.Table:
+    """Columns `key`, `id` and `sketch0`, `sketch1` and so on, for records with `id`, `exact_key` and `text`."""
+    width = len(columns)
     tokens, ids = Tokens(records["text"], width), records["id"].to_numpy()
     frequency = statistics.frequency(tokens)
     weight = statistics.weights(tokens, frequency)
     ranked, turn = _ranked_words(tokens, weight, statistics)
     owner, key = _keys(tokens, ranked, frequency, statistics, budget)
+    for at, column in enumerate(columns):
+        cells, keys = comparator_for(column.read_as).keys(tokens, np.arange(len(ids)) * width + at)
+        owner, key = np.append(owner, cells // width), np.append(key, keys)
     if budget.everything:
         owner, key = np.append(owner, np.arange(len(ids))), np.append(key, np.zeros(len(ids), U64))
 

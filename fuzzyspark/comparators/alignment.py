@@ -1,14 +1,17 @@
 """Pair up the words of two records: equal words first, then moved and joined ones, then those that look alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzyspark.arrays import U64, Bytes, find, offsets_of, ranges, rank_in_run, runs, salted
-from fuzzyspark.comparators.likeness import likeness, worth_comparing
+from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.text.tokens import Tokens
 
 MOVED, JOINED, ACRONYM = 0.9, 0.98, 0.7
+FOUND = 0.6  # the credit from which a word has a counterpart
+SAME = 0.95  # and from which that is the same word, written another way
 MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear in their length
 
 
@@ -16,6 +19,8 @@ MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear i
 class Side:
     """The words on one side of some pairs. A slot is one column of one pair, numbered `pair * width + column`."""
 
+    cells: np.ndarray  # for each value; the other arrays are for each word
+    value: np.ndarray
     slot: np.ndarray
     token: np.ndarray
     weight: np.ndarray
@@ -25,22 +30,65 @@ class Side:
 
     @staticmethod
     def of(tokens: Tokens, weights: np.ndarray, slots: np.ndarray, cells: np.ndarray) -> "Side":
-        owner, token = ranges(tokens.cell_offsets[cells], tokens.cell_size[cells])
+        value, token = ranges(tokens.cell_offsets[cells], tokens.cell_size[cells])
         credit, partner = np.zeros(len(token), np.float32), np.full(len(token), -1)
-        return Side(slots[owner], token, weights[token], credit, partner, tokens.digits[token] > 0)
+        return Side(cells, value, slots[value], token, weights[token], credit, partner, tokens.digits[token] > 0)
+
+    def part(self, values: slice) -> "Side":
+        """A view of some values, through which their words can be settled."""
+        words = slice(*np.searchsorted(self.value, [values.start, values.stop]))
+        shared = self.slot, self.token, self.weight, self.credit, self.partner, self.changed_number
+        return Side(self.cells[values], self.value[words] - values.start, *(each[words] for each in shared))
 
     def loose(self) -> np.ndarray:
         return np.flatnonzero(self.credit == 0)
 
+    def left_over(self) -> np.ndarray:
+        return np.flatnonzero((self.credit < FOUND) | self.changed_number)
+
+    def is_moved(self, tokens: Tokens) -> np.ndarray:
+        return (self.partner >= 0) & (tokens.column[self.partner] != tokens.column[self.token])
+
     def settle(self, words: np.ndarray, credit: np.ndarray | float, partner: np.ndarray) -> None:
         self.credit[words], self.partner[words], self.changed_number[words] = credit, partner, False
 
+    def total(self, words: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
+        """For each value, the sum over some of its words, or their number."""
+        return np.bincount(self.value[words], amounts, len(self.cells))
 
-def align(tokens: Tokens, left: Side, right: Side) -> None:
-    """Fill in both sides' credits. The result does not depend on which side is which."""
+    def highest(self, words: np.ndarray, amounts: np.ndarray, how: np.ufunc = np.maximum) -> np.ndarray:
+        """Likewise, the maximum. `words` are in order."""
+        result, (starts, _) = np.zeros(len(self.cells), amounts.dtype), runs(self.value[words])
+        if len(words):
+            result[self.value[words[starts]]] = how.reduceat(amounts, starts)
+        return result
+
+
+@dataclass
+class Pairs:
+    """Pairs of unequal values that are read in one way."""
+
+    tokens: Tokens
+    frequency: np.ndarray  # of each token in the reference's sample
+    left: Side
+    right: Side
+
+    def __len__(self) -> int:
+        return len(self.left.cells)
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.left, self.right
+
+    @property
+    def filled(self) -> np.ndarray:
+        return (self.tokens.cell_size[self.left.cells] > 0) & (self.tokens.cell_size[self.right.cells] > 0)
+
+
+def pair_same_words(tokens: Tokens, left: Side, right: Side) -> None:
+    """Equal, moved and joined words. Here and below, the result does not depend on which side is which."""
     _equal_words(tokens, left, right)
     _moved_and_joined_words(tokens, left, right)
-    _similar_words(tokens, left, right)
     for side in (left, right):
         _swapped_numbers(tokens, side)
 
@@ -112,20 +160,19 @@ def _swapped_numbers(tokens: Tokens, side: Side) -> None:
     side.changed_number[words[labelled & (tokens.hash[number - 1] != tokens.hash[label])]] = True
 
 
-def _similar_words(tokens: Tokens, left: Side, right: Side) -> None:
+def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndarray], Likeness]) -> None:
+    tokens, left, right = pairs.tokens, pairs.left, pairs.right
     ours, theirs = (
         loose[rank_in_run(side.slot[loose]) < MAX_LOOSE_WORDS] for side in (left, right) for loose in [side.loose()]
     )
     if not len(ours) or not len(theirs):
         return
-    counts = np.bincount(right.slot[theirs], minlength=left.slot[-1] + 1)
-    owner, position = ranges(offsets_of(counts)[left.slot[ours]], counts[left.slot[ours]])
+    counts = right.total(theirs)
+    owner, position = ranges(offsets_of(counts)[left.value[ours]], counts[left.value[ours]])
     ours, theirs = ours[owner], theirs[position]
-    close = worth_comparing(tokens, left.token[ours], right.token[theirs])
-    ours, theirs = ours[close], theirs[close]
-    score, same_number = likeness(tokens, left.token[ours], right.token[theirs])
-    alike = score > 0
-    ours, theirs, score, same_number = ours[alike], theirs[alike], score[alike], same_number[alike]
+    score, same_number, _ = alike(pairs, left.token[ours], right.token[theirs])
+    some = score > 0
+    ours, theirs, score, same_number = ours[some], theirs[some], score[some], same_number[some]
 
     # Two words pair up when each is the other's best. Ties fall by the words themselves, not by their side.
     tiebreak = (tokens.hash[left.token[ours]] + tokens.hash[right.token[theirs]]) >> U64(44)

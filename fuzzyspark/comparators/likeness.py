@@ -1,5 +1,7 @@
 """How alike two different words are: typos, abbreviations, initials and numbers."""
 
+from typing import NamedTuple
+
 import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
@@ -11,24 +13,43 @@ ABBREVIATION, INITIAL, SAME_NUMBER = 0.85, 0.7, 0.95
 MAX_WORD_BYTES = 200  # edit distance is quadratic, so longer words are either equal or unlike
 
 
-def worth_comparing(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A slip or an abbreviation leaves one end of a word alone."""
-    first, last = tokens.bytes.data[tokens.start], tokens.bytes.data[tokens.offsets[1:] - 1]
-    short = tokens.length <= MAX_WORD_BYTES
-    return ((first[left] == first[right]) | (last[left] == last[right])) & short[left] & short[right]
+class Likeness(NamedTuple):
+    """For pairs of tokens."""
+
+    score: np.ndarray  # from 0 to just under 1
+    same_number: np.ndarray  # whether they hold the same number after all
+    shortened: np.ndarray  # whether one may be an abbreviation of the other
 
 
-def likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For pairs of tokens: a likeness in [0, 1), and whether they hold the same number after all."""
+def likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
+    # A slip or an abbreviation leaves one end of a word alone.
+    same_end = (tokens.first[left] == tokens.first[right]) | (tokens.last[left] == tokens.last[right])
+    close = np.flatnonzero(same_end & (np.maximum(tokens.length[left], tokens.length[right]) <= MAX_WORD_BYTES))
+    found = Likeness(np.zeros(len(left), np.float32), np.zeros(len(left), bool), np.zeros(len(left), bool))
+    for whole, part in zip(found, _likeness(tokens, left[close], right[close]), strict=True):
+        whole[close] = part
+    return found
+
+
+def edit_distances(left: np.ndarray, right: np.ndarray, most: int | None = None) -> np.ndarray:
+    """Swapping two neighbours is one edit. Beyond `most`, all distances are `most + 1`."""
+    return cpdist(left, right, scorer=OSA.distance, score_cutoff=most, dtype=np.int32, workers=1)
+
+
+def spelling_score(edits: np.ndarray, letters: np.ndarray) -> np.ndarray:
+    """Words that share half their letters are as a rule just different words."""
+    ratio = 1 - edits / letters.astype(np.float32)
+    return np.clip(np.minimum(ratio, (ratio - 0.45) * 2.6), 0, None)
+
+
+def _likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
     longer = tokens.length[left] - tokens.length[right]
     swap = (longer > 0) | ((longer == 0) & (tokens.hash[left] > tokens.hash[right]))
     short, long = np.where(swap, right, left), np.where(swap, left, right)
     short_words, long_words = tokens.words(short), tokens.words(long)
-    edits = cpdist(short_words, long_words, scorer=OSA.distance, dtype=np.int32, workers=1)
+    edits = edit_distances(short_words, long_words)
     few, many = tokens.letters[short], tokens.letters[long]
-    ratio = 1 - edits / np.maximum(few, many).astype(np.float32)
-    # Words that share half their letters are as a rule just different words.
-    score = np.clip(np.minimum(ratio, (ratio - 0.45) * 2.6), 0, None)
+    score = spelling_score(edits, np.maximum(few, many))
 
     data, size, start = tokens.bytes, tokens.length[short], tokens.start[long]
     extra = tokens.length[long] - size
@@ -38,11 +59,11 @@ def likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.nd
     suffix[inside] = data.hash((start + extra)[inside], size[inside]) == tokens.hash[short[inside]]
 
     numeric = (tokens.digits[short] > 0) | (tokens.digits[long] > 0)
-    same_start = data.data[tokens.start[short]] == data.data[start]
-    same_end = data.data[tokens.start[short] + size - 1] == data.data[start + size + extra - 1]
+    same_start, same_end = tokens.first[short] == tokens.first[long], tokens.last[short] == tokens.last[long]
     contracted = (edits == many - few) & same_start & (same_end | (few >= 3)) & (few <= 5) & (2 * few <= many + 2)
-    shortened = np.where(few == 1, INITIAL, np.where(few == 2, 0.75, ABBREVIATION)).astype(np.float32)
-    score = np.where(~numeric & (prefix | contracted), np.maximum(score, shortened), score)
+    shortened = ~numeric & (prefix | contracted)
+    credit = np.where(few == 1, INITIAL, np.where(few == 2, 0.75, ABBREVIATION)).astype(np.float32)
+    score = np.where(shortened, np.maximum(score, credit), score)
 
     # A country code before a phone number, or letters after a model number, leave the number as it was.
     lettered = prefix & ~is_digit(data.data[start + size]) & (data.data[start + size] != POINT)
@@ -58,4 +79,4 @@ def likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.nd
     a, b = short_words[measures].astype(float), long_words[measures].astype(float)
     # Decimals are measurements: what counts is how many leading digits agree.
     score[measures] = np.clip(-np.log10(np.abs(a - b) / np.maximum(np.maximum(a, b), 1e-300) + 1e-9) / 3.5, 0, 0.99)
-    return score.astype(np.float32), same_number
+    return Likeness(score, same_number, shortened)

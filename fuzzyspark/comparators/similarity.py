@@ -1,16 +1,19 @@
 """Compare pairs of records column by column, and sum that up as `_Similarity`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
 
 import numpy as np
 import pyarrow as pa
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
-from fuzzyspark.arrays import chunks, hash_strings, row_sums
+from fuzzyspark.arrays import chunks, hash_strings, offsets_of, row_sums
 from fuzzyspark.columns import Fuzzy
-from fuzzyspark.comparators.alignment import Side, align
+from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_same_words
+from fuzzyspark.comparators.base import Evidence
+from fuzzyspark.comparators.comparison import Comparison
+from fuzzyspark.comparators.contradiction import Roles, row_maxima
+from fuzzyspark.comparators.kinds import comparator_for
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.text.tokens import Tokens
 
@@ -18,37 +21,11 @@ SPELLING_SHARE = 0.6  # of a column's score, where spelling flatters the pair mo
 BLANK_SHARE = 0.25  # of a column's weight is lost when just one side has a value
 EXTRA_WORD_COST = 0.05  # under `contains`
 CODE_BYTES, CODE_WEIGHT = 5, 0.7
-FOUND = 0.6  # the credit from which a word has a counterpart
+CONFLICT_COST = 0.5  # of a column's score, and of the row's where nothing excuses it
+CODE_SHARE = 0.5  # of what a column's score lacks is made up by a shared model code
 ALMOST_ONE = 0.9999
 MAX_SPELLED_BYTES = 300
 CHUNK_WORDS = 400_000
-
-
-@dataclass
-class Comparison:
-    """Each array has a row for each pair, and all but the first two have a column for each fuzzy column."""
-
-    similarity: np.ndarray
-    allowed: np.ndarray  # whether every column meets its `min_similarity`
-    columns: np.ndarray  # `_Similarity_<column>`
-    share: np.ndarray  # the column's part in `similarity`
-    compared: np.ndarray  # whether both sides have something to compare
-    lopsided: np.ndarray  # whether only one has
-    words: np.ndarray  # the weighted share of the words that were found on the other side
-    common: np.ndarray  # the weight of the words found on both sides
-    lesser_rest: np.ndarray  # the weight left over on the side that has less left
-    greater_rest: np.ndarray
-    swapped: np.ndarray  # the weight of the words with no counterpart at all, on the side that has less of them
-    changed_number: np.ndarray  # 1 if each side has a number that the other lacks, less as words differ too
-    shared_code: np.ndarray  # whether both hold one rare mix of letters and digits, such as a model number
-    uniqueness: np.ndarray  # the weight of the commoner of the two whole values
-
-    def take(self, pairs: np.ndarray) -> "Comparison":
-        return Comparison(*(getattr(self, field.name)[pairs] for field in fields(self)))
-
-    @staticmethod
-    def concatenate(parts: Sequence["Comparison"]) -> "Comparison":
-        return Comparison(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Comparison)))
 
 
 class Scorer:
@@ -56,21 +33,30 @@ class Scorer:
 
     def __init__(self, texts: pa.Array | pa.ChunkedArray, columns: Sequence[Fuzzy], statistics: TermStatistics) -> None:
         self.tokens = tokens = Tokens(texts, len(columns))
-        self.weights = statistics.weights(tokens)
+        self._frequency = statistics.frequency(tokens)
+        self.weights = statistics.weights(tokens, self._frequency)
+        comparators = [comparator_for(column.read_as) for column in columns]
+        self._comparators, self._roles = list(dict.fromkeys(comparators)), Roles(comparators)
+        self._comparator_of = np.array(list(map(self._comparators.index, comparators)), np.int16)
         shape = len(texts), len(columns)
         self.text_hash = hash_strings(texts)
         self._value = tokens.cell_hash.reshape(shape)
-        self._mass = np.bincount(tokens.cell, self.weights, len(tokens.cell_size)).astype(np.float32).reshape(shape)
-        self._filled = (self._mass > 0) & ~statistics.is_placeholder(tokens).reshape(shape)
         self._uniqueness = statistics.value_weights(tokens, self.weights).reshape(shape)
         mixed = (tokens.digits > 0) & (tokens.length >= CODE_BYTES) & ~tokens.is_number
         self._code = mixed & (self.weights >= CODE_WEIGHT)
+        which = self._comparator_of[tokens.column]
+        for at, comparator in enumerate(self._comparators):
+            chosen = np.flatnonzero(which == at)
+            self.weights[chosen] = comparator.weigh(tokens, chosen, self.weights[chosen])
+        self._mass = np.bincount(tokens.cell, self.weights, len(tokens.cell_size)).astype(np.float32).reshape(shape)
+        self._filled = (self._mass > 0) & ~statistics.is_placeholder(tokens).reshape(shape)
         self._has_code = np.zeros(shape, bool)
         self._has_code.ravel()[tokens.cell[self._code]] = True
         self._cost = tokens.cell_size.reshape(shape).sum(axis=1) + len(columns)
         self._user_weight = np.array([column.weight for column in columns], np.float32)
         self._floors = np.array([column.min_similarity for column in columns], np.float32)
         self._contains = np.array([column.contains for column in columns], bool)
+        self._must_agree = np.array([column.must_agree for column in columns], bool)
 
     def compare(self, left: np.ndarray, right: np.ndarray) -> Comparison:
         return Comparison.concatenate([part for _, part in self.in_chunks(left, right)])
@@ -82,18 +68,40 @@ class Scorer:
 
     def aligned(self, left: np.ndarray, right: np.ndarray, slots: np.ndarray) -> tuple[Side, Side]:
         """The aligned words of some columns of some pairs."""
-        width = self.tokens.width
-        pair, column = np.divmod(slots, max(width, 1))
-        ours, theirs = (
-            Side.of(self.tokens, self.weights, slots, side[pair] * width + column) for side in (left, right)
-        )
-        align(self.tokens, ours, theirs)
-        return ours, theirs
+        return self._align(left, right, slots)[0]
+
+    def disagreeing(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """For each pair and column, whether it fails `must_agree`."""
+        sides = self.aligned(left, right, np.flatnonzero(self._value[left] != self._value[right]))
+        return self._disagreeing(left, right, sides)
+
+    def _disagreeing(self, left: np.ndarray, right: np.ndarray, sides: Sequence[Side]) -> np.ndarray:
+        differs = np.zeros((len(left), self.tokens.width), bool)
+        for side in sides if self._must_agree.any() else ():
+            differs.ravel()[side.slot[(side.credit < SAME) | side.changed_number]] = True
+        return differs & self._must_agree & self._filled[left] & self._filled[right]
+
+    def _align(self, left: np.ndarray, right: np.ndarray, slots: np.ndarray) -> tuple[tuple[Side, Side], Evidence]:
+        """Each comparator sees to its own columns. The evidence is by pair and column."""
+        tokens, width = self.tokens, max(self.tokens.width, 1)
+        which = self._comparator_of[slots % width]
+        slots = slots[np.argsort(which, kind="stable")]
+        pair, column = np.divmod(slots, width)
+        ours, theirs = (Side.of(tokens, self.weights, slots, side[pair] * width + column) for side in (left, right))
+        pair_same_words(tokens, ours, theirs)
+        evidence = np.zeros((len(Evidence._fields), len(left) * tokens.width), np.float32)
+        bounds = offsets_of(np.bincount(which, minlength=len(self._comparators)))
+        for comparator, part in zip(self._comparators, map(slice, bounds, bounds[1:]), strict=True):
+            if part.start < part.stop:
+                found = comparator.compare(Pairs(tokens, self._frequency, ours.part(part), theirs.part(part)))
+                for whole, each in zip(evidence, found, strict=True):
+                    whole[slots[part]] = each
+        return (ours, theirs), Evidence(*evidence.reshape(len(evidence), len(left), tokens.width))
 
     def _compare(self, left: np.ndarray, right: np.ndarray) -> Comparison:
         ours, theirs = self._mass[left], self._mass[right]
         equal, mass = self._value[left] == self._value[right], (ours + theirs) / 2
-        sides = self.aligned(left, right, np.flatnonzero(~equal))
+        sides, evidence = self._align(left, right, np.flatnonzero(~equal))
 
         def totals(part: Callable[[Side], np.ndarray]) -> list[np.ndarray]:
             sums = (np.bincount(side.slot, side.weight * part(side), equal.size) for side in sides)
@@ -117,14 +125,24 @@ class Scorer:
         same_text = self.text_hash[left] == self.text_hash[right]
         compared |= same_text[:, None] & (mass > 0)
         lopsided = (filled[0] | filled[1]) & ~compared
-        flattery = np.maximum(self._spelling(left, right, ~equal & filled[0] & filled[1], words) - words, 0)
-        columns = np.minimum(words + flattery * np.float32(SPELLING_SHARE), np.float32(ALMOST_ONE))
+        spelt = ~equal & filled[0] & filled[1] & (evidence.whole == 0)
+        columns = words + np.maximum(self._spelling(left, right, spelt, words) - words, 0) * np.float32(SPELLING_SHARE)
+        columns += (1 - columns) * np.float32(CODE_SHARE) * evidence.code
+        conflict = evidence.conflict * (filled[0] & filled[1])
+        columns = np.minimum(columns * (1 - np.float32(CONFLICT_COST) * conflict), np.float32(ALMOST_ONE))
         columns = np.where(equal & (ours == theirs), 1, columns) * compared
 
         share = self._user_weight * np.sqrt(np.minimum(mass * (1 + lopsided), 4), dtype=np.float32)
         share *= compared + lopsided * np.float32(BLANK_SHARE)
         share /= np.maximum(row_sums(share), 1e-30).astype(np.float32)[:, None]
-        similarity = np.minimum(row_sums(share * columns), ALMOST_ONE).round(6)
+        uniqueness = np.minimum(self._uniqueness[left], self._uniqueness[right])
+        identifier = self._roles.identifiers(columns, conflict, uniqueness)
+        unexcused = self._roles.unexcused(conflict, columns, compared, identifier)
+        # A column has paid for its own conflict, and the rest of the row pays now.
+        similarity = row_sums(share * columns) * (1 - CONFLICT_COST * row_maxima(unexcused * (1 - share)))
+        similarity = np.minimum(similarity, ALMOST_ONE).round(6)
+        # A value that is too common to be evidence is still equal to itself.
+        columns[equal & (mass > 0) & ~compared] = 1
         same_text &= compared.any(axis=1) | (equal.shape[1] == 0)
         similarity[same_text] = columns[same_text] = 1
 
@@ -133,9 +151,12 @@ class Scorer:
         shared_code = equal & self._has_code[left]
         for side in sides if self._has_code.any() else ():
             shared_code |= anywhere(side, self._code[side.token] & ~side.changed_number & (side.credit > 0.8))
+        disagrees = row_sums(self._disagreeing(left, right, sides)) > 0
         return Comparison(
             similarity=similarity,
-            allowed=(columns >= self._floors).all(axis=1),
+            allowed=(columns >= self._floors).all(axis=1) & ~disagrees,
+            disagrees=disagrees,
+            contradiction=row_maxima(unexcused),
             columns=columns,
             share=share,
             compared=compared,
@@ -147,7 +168,9 @@ class Scorer:
             swapped=np.minimum(*missing),
             changed_number=(changed & compared) / (1 + missing[0] + missing[1]),
             shared_code=shared_code & compared,
-            uniqueness=np.minimum(self._uniqueness[left], self._uniqueness[right]),
+            uniqueness=uniqueness,
+            conflict=conflict,
+            identifier=identifier,
         )
 
     def _spelling(self, left: np.ndarray, right: np.ndarray, differing: np.ndarray, words: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ from fuzzyspark.text.tokens import Tokens
 from fuzzyspark.text.words import WEAK_WORDS
 
 MAX_TERMS = 60_000
+WEAK_WEIGHT = np.float32(0.2)
+IDENTIFIER_DIGITS = 7
 
 
 @cache
@@ -36,7 +38,7 @@ class TermStatistics:
     letters: np.ndarray  # likewise
     digit_share: np.ndarray
     redundancy: np.ndarray  # [i, j]: how far agreeing on column i implies agreeing on column j
-    placeholders: tuple[tuple[str, ...], ...]  # values that far too many records share
+    placeholders: tuple[tuple[str, ...], ...]  # long numbers and e-mail addresses that far too many records share
 
     @cached_property
     def speller(self) -> Speller:
@@ -55,7 +57,7 @@ class TermStatistics:
         weight = self._rarity(frequency)
         weight *= np.array([0, 0.6, 0.85, 1], np.float32)[np.minimum(tokens.length, 3)]
         weak = find(tokens.hash, _weak_hashes()) >= 0
-        return np.where(weak, np.minimum(weight, np.float32(0.2)), weight)
+        return np.where(weak, np.minimum(weight, WEAK_WEIGHT), weight)
 
     def value_weights(self, tokens: Tokens, weights: np.ndarray) -> np.ndarray:
         """The same for each cell's whole value, given the `weights` of its tokens."""
@@ -99,6 +101,7 @@ def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistic
     placeholders = []
     for column in range(width):
         rows = _placeholder_rows(values[:, column], filled[:, column]) if width > 1 else np.zeros(0, np.int64)
+        rows = rows[_should_be_rare(tokens, rows * width + column)]
         placeholders.append(tuple(tokens.values(rows * width + column)))
         filled[np.isin(values[:, column], values[rows, column]), column] = False
     present = filled.sum(axis=0)
@@ -129,8 +132,14 @@ def _agreeing_pairs(values: np.ndarray) -> float:
     return float((counts * (counts - 1) / 2).sum())
 
 
+def _should_be_rare(tokens: Tokens, cells: np.ndarray) -> np.ndarray:
+    """A town may hold most of a table's people, but a phone number, a birth date or an e-mail address does not."""
+    last = tokens.cell_offsets[cells + 1] - 1
+    return (tokens.digits[last] >= IDENTIFIER_DIGITS) | (tokens.first[last] == ord("@"))
+
+
 def _placeholder_rows(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """A row for each value that towers over both the column's usual value and its other common ones."""
+    """A row for each value that is far commoner than both the column's usual value and its other common ones."""
     rows = np.flatnonzero(filled)
     _, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
     if len(counts) < 20:

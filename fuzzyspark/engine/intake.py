@@ -72,11 +72,16 @@ class Intake:
         kind = self.field(name).type
         return pa.types.is_timestamp(kind) and kind.tz is not None
 
-    def texts_to_match(self, names: Sequence[str], on_the_clock: Sequence[str] = ()) -> tuple[str, ...]:
-        """`text` for each column, or `clock_text`. Their sizes decide the number of shards."""
-        packed = tuple((self.clock_text if name in on_the_clock else self.text)(name) for name in names)
-        self.packer.matched |= dict(zip(packed, names, strict=True))
-        return packed
+    def texts_to_match(self, on: Sequence[str | tuple[str, ...]], on_the_clock: Sequence[str] = ()) -> tuple[str, ...]:
+        """`text` or `clock_text` for each value, which is one column or several. Their sizes set the shard count."""
+        packed = []
+        for names in ((each,) if isinstance(each, str) else each for each in on):
+            parts = tuple((self.clock_text if name in on_the_clock else self.text)(name) for name in names)
+            packed.append(parts[0] if len(parts) == 1 else "j" + "".join(parts))
+            if len(parts) > 1:
+                self.packer.joined[packed[-1]] = parts
+            self.packer.matched[packed[-1]] = " and ".join(names)
+        return tuple(packed)
 
     def sortable(self, name: str) -> str:
         """A packed column that Arrow can sort, in the order of a user's column."""

@@ -41,6 +41,7 @@ class Packer:
     clocks: dict[str, str] = field(default_factory=dict)
     given: dict[str, str] = field(default_factory=dict)  # texts that the engine has made already
     orderings: dict[str, str] = field(default_factory=dict)
+    joined: dict[str, tuple[str, ...]] = field(default_factory=dict)  # several packed texts as one
     matched: dict[str, str] = field(default_factory=dict)  # the packed columns to match on, and the users' names
     count_filled: bool = False
     by_reference: bool = False  # whether the user's columns hold only each row's position, in place of its values
@@ -52,6 +53,9 @@ class Packer:
         added |= {name: rows[name] for name in self.given}
         added |= {name: as_text(pc.local_timestamp(rows[source])) for name, source in self.clocks.items()}
         added |= {name: as_type(rows[source], plain_type(rows[source].type)) for name, source in self.orderings.items()}
+        for name, parts in self.joined.items():
+            texts = (pc.fill_null(added[part] if part in added else rows[part], "") for part in parts)
+            added[name] = pc.ascii_trim(pc.binary_join_element_wise(*texts, " "), " ")
         added[CONTENT] = row_hashes(own, len(rows)).view(np.int64)
         if self.count_filled:
             added[FILLED] = np.sum(list(map(is_filled, own)), axis=0, dtype=np.int32)

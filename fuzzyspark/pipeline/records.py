@@ -52,9 +52,8 @@ def normalise_rows(spec: Spec, tables: Mapping[Side, Roles], shards: int, shard:
         sizes = np.sum([pc.binary_length(column).fill_null(0).to_numpy() + 1 for column in texts.columns], axis=0)
         pieces = [texts[part] for part in chunks(sizes, CHUNK_BYTES)] or [texts]
         rows = pa.concat_tables(pa.table(make_records([piece[c] for c in roles.texts], spec)) for piece in pieces)
-        blank, content = rows["blank"].to_numpy(), table["content"].to_numpy().view(U64)
-        hashes = np.where(blank, content, salted(hash_strings(rows["text"]), rows["exact_key"].to_numpy()))
-        rows = rows.append_column("hash", pa.array(hash_ids(mix(hashes))))
+        hashes = np.where(rows["plain_blank"], table["content"].to_numpy().view(U64), rows["plain"])
+        rows = rows.drop_columns(["plain", "plain_blank"]).append_column("hash", pa.array(hash_ids(mix(hashes))))
         labels = [roles.key] if roles.pinned else []
         for column in dict.fromkeys([ROW, "content", *dict(roles.ordering), *labels, roles.source]):
             rows = rows if column is None else rows.append_column(column, table[column])

@@ -11,13 +11,13 @@ from pyspark.sql import types as T
 
 from fuzzyspark.arrays import find, hash_strings
 from fuzzyspark.blocking.candidates import Search, postings_of
+from fuzzyspark.blocking.folded_postings import folded
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, joined, scatter
 from fuzzyspark.engine.intake import Intake
 from fuzzyspark.engine.rows import ROW, block_of, lend_rows
 from fuzzyspark.engine.spark.kinds import arrow_schema
 from fuzzyspark.errors import ConfigError, LimitError
 from fuzzyspark.pipeline.records import Layout, hash_ids, normalise_rows
-from fuzzyspark.blocking.folded_postings import folded
 from fuzzyspark.text.records import Spec
 
 POSITIONS = 1 << 33  # in a partition, of Spark's row numbers

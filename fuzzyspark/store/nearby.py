@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import find, offsets_of
+from fuzzyspark.blocking.folded_postings import KEYS
 from fuzzyspark.blocking.keys import ORDER_BITS
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, scatter, send_by_id, shard_of
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.pipeline.records import Layout, collapse
 from fuzzyspark.store.entries import among, live
-from fuzzyspark.blocking.folded_postings import KEYS
 from fuzzyspark.store.sieve import Sieve, wanted
 
 SCANNED = ("entries", "keys", "gone")

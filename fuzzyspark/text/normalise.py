@@ -3,7 +3,7 @@
 Only values with non-ASCII characters pass through Python, and then as one string. The rest is done on the bytes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +30,12 @@ def is_digit(data: np.ndarray) -> np.ndarray:
 
 
 def normalise(values: pa.Array, column: Compared, delimiters: str | None = None) -> pa.Array:
-    """The words of each value, for fuzzy comparison."""
+    """The words of each value, or none for a placeholder. Generated keys rest on this, so it must not change."""
+    words = split_words(values, column, delimiters)
+    return blanked(words, is_placeholder(words))
+
+
+def split_words(values: pa.Array, column: Compared, delimiters: str | None = None) -> pa.Array:
     table = folding(column, delimiters)
     values = _plain_dates(_fold_beyond_ascii(values, table))
     raw = _terminated(values)
@@ -38,11 +43,10 @@ def normalise(values: pa.Array, column: Compared, delimiters: str | None = None)
     _keep_decimal_points(raw, data)
     if delimiters is None:
         _drop_thousands_commas(raw, data)
-    if delimiters is None:
         _join_domains(raw, data)
     data = _join_initials(_squeeze(data))
     data = _trim_zeros(_join_codes(data, split=delimiters is not None))
-    return _blank_placeholders(_values(data))
+    return _values(data)
 
 
 def normalise_exact(values: pa.Array, column: Compared) -> pa.Array:
@@ -50,31 +54,6 @@ def normalise_exact(values: pa.Array, column: Compared) -> pa.Array:
     table = folding(column, " \t\r\n\u00a0\u3000")
     data = _squeeze(_byte_table(table).take(_terminated(_fold_beyond_ascii(values, table))))
     return _values(data)
-
-
-def replace_synonyms(values: pa.Array, synonyms: Mapping[str, str]) -> pa.Array:
-    """Rewrite normalised phrases, the longest first. Each word is rewritten at most once."""
-    words = pc.split_pattern(values, " ")
-    offsets, tokens = words.offsets.to_numpy(), words.flatten()
-    remaining = np.repeat(offsets[1:], np.diff(offsets)) - np.arange(len(tokens))
-    data, starts = flat(pc.binary_join_element_wise(tokens, *(pa.scalar(s, tokens.type) for s in ("", " "))))
-    padded, choice, free = strings_of(data, starts), np.arange(len(tokens)), np.ones(len(tokens), bool)
-    phrases = pa.array([f"{phrase} " for phrase in synonyms], padded.type)
-    for size in sorted({phrase.count(" ") + 1 for phrase in synonyms}, reverse=True):
-        for phase in range(min(size, len(tokens))):
-            # Phrases that start at the same position modulo their size tile the buffer without overlapping.
-            found = pc.index_in(strings_of(data, starts[phase::size]), value_set=phrases)
-            hits = np.flatnonzero(pc.is_valid(found))
-            covered = (phase + hits * size)[:, None] + np.arange(size)
-            usable = (remaining[covered[:, 0]] >= size) & free[covered].all(axis=1)
-            hits, covered = hits[usable], covered[usable]
-            if len(hits):
-                free[covered] = False
-                choice[covered] = len(tokens) + len(synonyms)
-                choice[covered[:, 0]] = len(tokens) + found.take(hits).to_numpy()
-    replacements = pa.array([*(phrase and f"{phrase} " for phrase in synonyms.values()), ""], padded.type)
-    data, starts = flat(pa.concat_arrays([padded, replacements]).take(choice))
-    return pc.ascii_trim_whitespace(strings_of(data, starts[offsets]))
 
 
 def _fold_beyond_ascii(values: pa.Array, table: Folding) -> pa.Array:
@@ -201,7 +180,14 @@ def _trim_zeros(data: np.ndarray) -> np.ndarray:
     return np.delete(data, np.concatenate(unwanted)) if unwanted else data
 
 
-def _blank_placeholders(values: pa.Array) -> pa.Array:
+def is_placeholder(words: pa.Array) -> np.ndarray:
     fillers = [*PLACEHOLDERS, "0", *(digit * count for digit in "19" for count in range(7, 13))]
-    filler = pc.is_in(values, value_set=pa.array(fillers, values.type))
-    return pc.if_else(filler, pa.scalar("", values.type), values) if pc.any(filler).as_py() else values
+    return among(words, fillers)
+
+
+def among(values: pa.Array, listed: Iterable[str]) -> np.ndarray:
+    return pc.is_in(values, value_set=pa.array(list(listed), values.type)).to_numpy(zero_copy_only=False)
+
+
+def blanked(words: pa.Array, chosen: np.ndarray) -> pa.Array:
+    return pc.if_else(pa.array(chosen), pa.scalar("", words.type), words) if chosen.any() else words

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, hash_strings, mix, salted
-from fuzzyspark.columns import Compared, Exact, Fuzzy, Reading, column_from_dict, column_to_dict
-from fuzzyspark.text.normalise import END, normalise, normalise_exact, replace_synonyms
+from fuzzyspark.arrays import U64, flat, hash_strings, mix, salted, strings_of
+from fuzzyspark.columns import PLAIN, Compared, Exact, Fuzzy, Reading, column_from_dict, column_to_dict
+from fuzzyspark.comparators.base import Values
+from fuzzyspark.comparators.kinds import comparator_for
+from fuzzyspark.text.normalise import END, among, blanked, is_placeholder, normalise, normalise_exact, split_words
+from fuzzyspark.text.repair import repaired, romanise_alphabets
+from fuzzyspark.text.rewriting import TEXT, Rewrite, Rewriter, replaced
 from fuzzyspark.text.synonyms import one_form
 
 _LEADING, _TRAILING = r"^\s*(?:0*(\d+))?.*$", r"^.*?(?:0*(\d+))?\s*$"
@@ -53,45 +57,95 @@ class Spec:
     def from_dict(stored: Mapping[str, Any]) -> "Spec":
         return Spec(tuple(map(column_from_dict, stored["on"])), stored["delimiters"], stored["synonyms"])
 
-    def words(self, values: pa.Array, column: Fuzzy) -> pa.Array:
-        words = normalise(values, column, self.delimiters)
+    def words(self, typed: pa.Array, column: Fuzzy) -> pa.Array:
+        """The words that are stored and compared for each value."""
+        return self.read(typed, column)[1]
+
+    def read(self, typed: pa.Array, column: Fuzzy) -> tuple[pa.Array, pa.Array]:
+        """Each value's plain words, which generated keys rest on, and those that its comparator prepares."""
+        encoded = strings_of(*flat(typed)).dictionary_encode()
+        typed = encoded.dictionary
+        words = split_words(typed, column, self.delimiters)
+        plain = self._synonyms(column, lambda terms: terms)(blanked(words, is_placeholder(words)))
+        if column.read_as == PLAIN:
+            return plain.take(encoded.indices), plain.take(encoded.indices)
+        comparator, values = comparator_for(column.read_as), self.values(typed, column, words)
+        prepared = comparator.prepare(values)
+        filler = comparator.is_placeholder(words) | comparator.is_placeholder(prepared)
+        prepared = blanked(prepared, filler & ~among(typed, column.read_as.real_values))
+        return plain.take(encoded.indices), prepared.take(encoded.indices)
+
+    def values(self, typed: pa.Array, column: Fuzzy, words: pa.Array | None = None) -> Values:
+        """What a comparator starts from. `words` are those of `typed`, if they are at hand."""
+
+        def mend(values: pa.Array) -> pa.Array:
+            return romanise_alphabets(repaired(values)) if column.ignore_accents else repaired(values)
+
+        split = partial(split_words, column=column, delimiters=self.delimiters)
+        words = split(typed) if words is None else words
+        mended = mend(typed)
+        if mended is not typed:
+            words = replaced(words, _differ(mended, typed), split, mended)
+        if self.synonyms:
+            # The user's word for a value replaces it, even for a comparator that reads it as it was typed.
+            standard = self._synonyms(column, mend)(words)
+            mended, words = pc.if_else(_differ(standard, words), standard, mended), standard
+        return Values(column, mended, words, split)
+
+    def _synonyms(self, column: Fuzzy, mend: Rewrite) -> Rewrite:
         if not self.synonyms:
-            return words
-        sides = [list(self.synonyms), list(self.synonyms.values())]
-        terms, standards = (normalise(pa.array(side), column, self.delimiters).to_pylist() for side in sides)
+            return lambda words: words
+        sides = [pa.array(list(side), TEXT) for side in (self.synonyms, self.synonyms.values())]
+        sides = list(map(mend, sides))
+        terms, standards = (normalise(side, column, self.delimiters).to_pylist() for side in sides)
         table = one_form((term, standard) for term, standard in zip(terms, standards, strict=True) if term)
         table.pop("", None)
-        return replace_synonyms(words, table)
+        return Rewriter(table)
+
+
+def _differ(ours: pa.Array, theirs: pa.Array) -> np.ndarray:
+    return pc.not_equal(ours, theirs).to_numpy(zero_copy_only=False)
 
 
 def make_records(values: Sequence[pa.Array], spec: Spec) -> dict[str, pa.Array | np.ndarray]:
     """For each row of the columns in `spec.on`:
 
-    - `text`: its fuzzy columns, normalised, each followed by `END`;
-    - `gate`: a hash of its exact columns and significant numerals, which is 0 where there are none;
+    - `text`: its fuzzy columns, prepared, each followed by `END`;
+    - `exact_key`: a hash of its exact columns and significant numerals, which is 0 where there are none;
     - `blank`: whether it has nothing to match on;
-    - `typed`: a hash of the values as they were typed.
+    - `typed`: a hash of the values as they were typed;
+    - `plain` and `plain_blank`: a hash of the record, and whether it is blank, before any comparator has read it.
+      Users' decisions name keys that are generated from these, so they must stay the same from release to release.
     """
     count = len(values[0])
-    texts, exact_keys, typed, filled = [], [], np.zeros(count, U64), np.zeros(count, bool)
+    texts, plain_texts, exact_keys, typed = [], [], [], np.zeros(count, U64)
     for column, raw in zip(spec.on, values, strict=True):
         typed = salted(hash_strings(raw), typed)
-        if isinstance(column, Fuzzy):
-            words = spec.words(raw, column)
-            texts.append(words)
-            if column.numerals != "neither":
-                plain = normalise_exact(raw, Exact(column.column, ignore_symbols=True))
-                exact_keys += [
-                    pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals]
-                ]
-        else:
-            words = normalise_exact(raw, column)
-            exact_keys.append(words)
-        if isinstance(column, Fuzzy) or not spec.fuzzy:
-            filled |= pc.binary_length(words).to_numpy() > 0
+        if not isinstance(column, Fuzzy):
+            exact_keys.append(normalise_exact(raw, column))
+            continue
+        plain, prepared = spec.read(raw, column)
+        plain_texts.append(plain)
+        texts.append(prepared)
+        if column.numerals != "neither":
+            plain = normalise_exact(raw, Exact(column.column, ignore_symbols=True))
+            exact_keys += [pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals]]
     exact_key = np.zeros(count, U64)
     for part in exact_keys:
         exact_key = mix(exact_key + hash_strings(part))
-    nothing = pa.repeat(pa.scalar("", pa.large_string()), count)
-    text = pc.binary_join_element_wise(*texts, nothing, pa.scalar(chr(END), pa.large_string()))
-    return {"text": text, "exact_key": exact_key, "blank": ~filled, "typed": typed}
+    return {
+        "text": _joined(texts, count),
+        "exact_key": exact_key,
+        "blank": _all_blank(texts or exact_keys),
+        "typed": typed,
+        "plain": salted(hash_strings(_joined(plain_texts, count)), exact_key),
+        "plain_blank": _all_blank(plain_texts or exact_keys),
+    }
+
+
+def _joined(cells: Sequence[pa.Array], count: int) -> pa.Array:
+    return pc.binary_join_element_wise(*cells, pa.repeat(pa.scalar("", TEXT), count), pa.scalar(chr(END), TEXT))
+
+
+def _all_blank(cells: Sequence[pa.Array]) -> np.ndarray:
+    return np.logical_and.reduce([pc.binary_length(words).to_numpy() == 0 for words in cells])

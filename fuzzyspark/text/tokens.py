@@ -44,6 +44,15 @@ class Tokens:
         return salted(self.hash, self.column)
 
     @cached_property
+    def first(self) -> np.ndarray:
+        """Each token's first byte."""
+        return self.bytes.data[self.start]
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        return self.bytes.data[self.offsets[1:] - 1]
+
+    @cached_property
     def digits(self) -> np.ndarray:
         """How many of each token's bytes are digits."""
         return self._count(is_digit(self.bytes.data))
@@ -78,10 +87,18 @@ class Tokens:
         """A hash of each cell that ignores its spaces."""
         return self.bytes.hash(self.cell_bytes[:-1], np.diff(self.cell_bytes))
 
+    @cached_property
+    def strings(self) -> pa.Array:
+        return strings_of(self.bytes.data, self.offsets)
+
+    @cached_property
+    def cell_strings(self) -> pa.Array:
+        return strings_of(self.bytes.data, self.cell_bytes)
+
     def words(self, tokens: np.ndarray) -> np.ndarray:
         """Some tokens as Python strings."""
-        return strings_of(self.bytes.data, self.offsets).take(tokens).to_numpy(zero_copy_only=False)
+        return self.strings.take(tokens).to_numpy(zero_copy_only=False)
 
     def values(self, cells: np.ndarray) -> np.ndarray:
         """Some cells, without their spaces, as Python strings."""
-        return strings_of(self.bytes.data, self.cell_bytes).take(cells).to_numpy(zero_copy_only=False)
+        return self.cell_strings.take(cells).to_numpy(zero_copy_only=False)

@@ -12,7 +12,8 @@ import fuzzyspark as fs
 from fuzzyspark import arrays
 from fuzzyspark.api.arguments import checked_spec
 from fuzzyspark.text.folding import folding
-from fuzzyspark.text.normalise import normalise, normalise_exact, replace_synonyms
+from fuzzyspark.text.normalise import normalise, normalise_exact
+from fuzzyspark.text.rewriting import Rewriter
 from fuzzyspark.text.records import Spec, make_records
 from fuzzyspark.text.tokens import Tokens
 
@@ -146,11 +147,11 @@ def test_exact_columns_keep_what_fuzzy_ones_drop():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_synonyms_agree_with_plain_python(seed):
-    rng, table = random.Random(seed), {"aa": "x", "bb cc": "y z", "bb cc dd": "aa", "dd": ""}
+    rng, table = random.Random(seed), {"aa": "x", "bb cc": "y z", "bb cc dd": "aa", "dd": "", "cc cc": "w"}
     values = [" ".join(rng.choices(["aa", "bb", "cc", "dd", "aab"], k=rng.randrange(8))) for _ in range(300)]
     pattern = rf"\b({'|'.join(sorted(table, key=len, reverse=True))})\b"
     expected = [" ".join(re.sub(pattern, lambda match: table[match[0]], value).split()) for value in values]
-    assert replace_synonyms(pa.array(values, pa.large_string()), table).to_pylist() == expected
+    assert Rewriter(table)(pa.array(values, pa.large_string())).to_pylist() == expected
 
 
 @pytest.mark.parametrize(

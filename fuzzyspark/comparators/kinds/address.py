@@ -1,0 +1,117 @@
+"""Street addresses, and columns of countries or states."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuzzyspark.arrays import U64, find
+from fuzzyspark.comparators.alignment import Pairs, Side
+from fuzzyspark.comparators.base import Evidence, Values
+from fuzzyspark.comparators.kinds.text import ORDINAL
+from fuzzyspark.comparators.likeness import Likeness
+from fuzzyspark.comparators.vocabulary import Vocabulary, compound_numbers
+from fuzzyspark.comparators.worded import WordComparator
+from fuzzyspark.text.lexicon import hashes_of, places, rows
+from fuzzyspark.text.normalise import among, is_digit
+from fuzzyspark.text.rewriting import TEXT, Rewriter, substituted
+from fuzzyspark.text.tokens import Tokens
+
+SOME = 0.4  # of the values have a word that addresses have
+NUMBERED = 0.3  # and a digit, unless far more have such a word
+PLACES = 0.6  # of the values are in one list of places
+_SIGNS = (
+    r"\b(?:street|st|road|rd|avenue|ave?|avenida|boulevard|blvd|drive|dr|lane|ln|court|ct|place|pl|square|terrace|crescent"
+    r"|close|circle|circuit|highway|hwy|parkway|way|grove|mews|gardens|box|flat|apt|suite|rue|chemin|allee|calle|plaza"
+    r"|via|viale|piazza|corso|rua|ul|ulica|ulitsa|jalan)\b|(?:strasse|str|weg|gasse|platz|straat|laan|gatan|vagen|vej)\b"
+)
+_COMPOUND = r"([a-z]{3,})(?:strasse|str)"
+
+
+class Address(WordComparator):
+    precedence = 3
+
+    @classmethod
+    def recognises(cls, sample: Values) -> bool:
+        signs = sample.share(_SIGNS, of_words=True)
+        return (signs >= SOME and (sample.share(r"\d") >= NUMBERED or signs >= 2 * SOME)) or bool(cls.settle([sample]))
+
+    @classmethod
+    def settle(cls, samples: Sequence[Values]) -> tuple[str, ...]:
+        shares = {scope: among(samples[0].words, names).sum() for scope, names in places().items()}
+        best = max(shares, key=shares.__getitem__)
+        return (best,) if shares[best] >= max(PLACES * len(samples[0]), 1) else ()
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        regions = [] if self.traits else [row[1:] for row in rows("places")]
+        single = [" ".join(name for name in names if " " not in name) for names in regions]
+        states = (
+            {}
+            if self.traits
+            else {row[2]: [row[1]] for row in rows("places") if row[0] != "countries" and " " in row[1]}
+        )
+        return Vocabulary("numbers", "address", more={"equivalent": single, "standard": states})
+
+    @cached_property
+    def rewriter(self) -> Rewriter:
+        senses = islice(self.vocabulary.senses("number"), 1, None)
+        ordinals = {
+            word: sense[0] for sense in senses for word in sense if word.endswith(("th", "first", "second", "third"))
+        }
+        return Rewriter(
+            self.vocabulary.standard | ordinals | compound_numbers(), f"^(?:{ORDINAL}|{_COMPOUND})$", _respell
+        )
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        return places()[self.traits[0]] if self.traits else {}
+
+    def prepare(self, values: Values) -> pa.Array:
+        if self._places:
+            found = pc.index_in(values.words, value_set=pa.array(list(self._places), TEXT))
+            return pc.coalesce(pa.array(list(self._places.values()), TEXT).take(found), values.words)
+        # The letters that are left out may be compass points.
+        return self.rewriter(substituted(values.words, r"(^| )(\d+) ([a-df-h])( |$)", r"\1\2\3\4"))
+
+    def compare(self, pairs: Pairs) -> Evidence:
+        evidence = super().compare(pairs)
+        if not self._places:
+            return evidence
+        ours, theirs = (find(pairs.tokens.cell_hash[side.cells], self._place_hashes) >= 0 for side in pairs.sides)
+        for side in pairs.sides:
+            side.credit[(ours & theirs)[side.value]] = 0
+        return Evidence(np.maximum(evidence.conflict, ours & theirs), ours & theirs)
+
+    @cached_property
+    def _place_hashes(self) -> np.ndarray:
+        return hashes_of(name.replace(" ", "") for name in self._places.values())
+
+    def alike(self, pairs: Pairs, left: np.ndarray, right: np.ndarray) -> Likeness:
+        """Number 105A is not number 105."""
+        tokens, found = pairs.tokens, super().alike(pairs, left, right)
+        lettered = (tokens.first[left] == tokens.first[right]) & is_digit(tokens.first[left])
+        found.same_number[lettered & (is_digit(tokens.last[left]) != is_digit(tokens.last[right]))] = False
+        return found
+
+    def families(self, tokens: Tokens, side: Side, words: np.ndarray) -> np.ndarray:
+        families, bit = super().families(tokens, side, words), self.vocabulary.bit
+        # The ground floor is not the first.
+        return families | self.shapes(tokens, side, words) | np.where(families & bit("floor"), bit("number"), U64(0))
+
+    def remarks(self, left: str, right: str) -> Iterator[str]:
+        if {left, right} <= set(self._places.values()):
+            yield "two different places"
+
+
+def _respell(word: str) -> str:
+    if ordinal := re.fullmatch(ORDINAL, word):
+        return ordinal[1]
+    return re.sub(_COMPOUND, r"\1 str", word)
+
+
+COMPARATOR = Address

@@ -1,0 +1,103 @@
+"""Rewrite some values, or some of their words and phrases, and leave the rest untouched."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuzzyspark.arrays import U64, find, hash_strings, mix, offsets_of, ranges
+from fuzzyspark.text.lexicon import hashes_of
+
+TEXT = pa.large_string()
+Rewrite = Callable[[pa.Array], pa.Array]
+
+
+def matching(values: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False)
+
+
+def replaced(values: pa.Array, chosen: np.ndarray, rewrite: Rewrite, source: pa.Array | None = None) -> pa.Array:
+    """`values`, with the `chosen` ones made anew from those of `source`, or else from themselves."""
+    if not chosen.any():
+        return values
+    mask = pa.array(chosen)
+    return pc.replace_with_mask(values, mask, rewrite((values if source is None else source).filter(mask)))
+
+
+def one_by_one(rewrite: Callable[[str], str | None]) -> Rewrite:
+    """For the few values that need Python."""
+    return lambda values: pa.array(list(map(rewrite, values.to_pylist())), TEXT)
+
+
+def substituted(values: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Testing for a pattern is several times faster than replacing it, and most values do not have it."""
+    return replaced(
+        values, matching(values, pattern), lambda some: pc.replace_substring_regex(some, pattern, replacement)
+    )
+
+
+class Rewriter:
+    """Rewrites the phrases of normalised values, the longest first, and each word at most once.
+
+    Of the words that are left, those that match `pattern` go through `respell`.
+    """
+
+    def __init__(self, phrases: Mapping[str, str], pattern: str = "", respell: Callable[[str], str] = str) -> None:
+        self._pattern, self._respell = pattern, one_by_one(respell)
+        self._standards = pa.array(list(phrases.values()), TEXT)
+        words = [phrase.split(" ") for phrase in phrases]
+        sizes = np.array(list(map(len, words)), np.int64)
+        hashes, starts = hashes_of(word for phrase in words for word in phrase), offsets_of(sizes)[:-1]
+        # For each number of words: the hashes of the phrases' openings, and the phrases that end there.
+        self._openings: list[np.ndarray] = []
+        self._whole: list[np.ndarray] = []
+        opening = np.zeros(len(sizes), U64)
+        for size in range(1, sizes.max(initial=0) + 1):
+            long = np.flatnonzero(sizes >= size)
+            long = long[np.argsort(sizes[long], kind="stable")]
+            opening[long] = mix(opening[long] + hashes[starts[long] + size - 1])
+            self._openings.append(opening[long])
+            self._whole.append(np.where(sizes[long] == size, long, -1))
+
+    def __call__(self, values: pa.Array) -> pa.Array:
+        split = pc.split_pattern(values, " ")
+        offsets, encoded = split.offsets.to_numpy(), split.flatten().dictionary_encode()
+        words, choice = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
+        found = self._found(hash_strings(words)[choice], np.repeat(offsets[1:], np.diff(offsets)))
+        respelt = replaced(words, matching(words, self._pattern), self._respell) if self._pattern else words
+        if respelt is words and not any(len(at) for at, _ in found):
+            return values
+        free, kept = np.ones((2, len(choice)), bool)
+        for size, (at, phrase) in reversed(list(enumerate(found, 1))):
+            usable = _apart(at, size, free[at[:, None] + np.arange(size)].all(axis=1))
+            _, covered = ranges(at[usable], np.full(usable.sum(), size))
+            free[covered] = kept[covered] = False
+            choice[at[usable]], kept[at[usable]] = len(words) + phrase[usable], True
+        spellings = pa.concat_arrays([respelt, self._standards])
+        kept &= (pc.binary_length(spellings).to_numpy() > 0)[choice]
+        lists = pa.LargeListArray.from_arrays(offsets_of(kept)[offsets], spellings.take(choice[kept]))
+        return pc.binary_join(lists, pa.scalar(" ", TEXT))
+
+    def _found(self, hashes: np.ndarray, ends: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each number of words: where a phrase starts, and which."""
+        found, at, opening = [], np.arange(len(hashes)), np.zeros(len(hashes), U64)
+        for further, (openings, whole) in enumerate(zip(self._openings, self._whole, strict=True)):
+            inside = at + further < ends[at]
+            at = at[inside]
+            opening = mix(opening[inside] + hashes[at + further])
+            known = find(opening, openings)
+            at, opening, phrase = at[known >= 0], opening[known >= 0], whole[known[known >= 0]]
+            found.append((at[phrase >= 0], phrase[phrase >= 0]))
+        return found
+
+
+def _apart(at: np.ndarray, size: int, usable: np.ndarray) -> np.ndarray:
+    """Of phrases that overlap, the first wins."""
+    chosen = np.flatnonzero(usable)
+    end = 0
+    for later in np.flatnonzero(np.diff(at[chosen]) < size) + 1:
+        before = chosen[later - 1]
+        end = at[before] + size if usable[before] else end
+        usable[chosen[later]] = at[chosen[later]] >= end
+    return usable
