@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import report, runs
-from benchmarks.tools import PEERS, TOOLS, check_tool
+from benchmarks.tools import TOOLS, check_tool
 from fuzzyspark.errors import ConfigError, FuzzySparkError
 
 # Options that change a measurement, each with a part of the names of the tools that it bears on.
@@ -60,10 +60,10 @@ def parser() -> ArgumentParser:
     top = ArgumentParser(prog="python -m benchmarks", description=__doc__)
     commands = top.add_subparsers(required=True, dest="command")
     ours, both = ["fuzzyspark"], ["people", "companies"]
-    competition = ["string_grouper", "splink-duckdb@0.5", "splink-duckdb@0.9"]
-    add = benchmark(commands, "quality", runs.quality, "F1 on labelled sets", ours + competition)
+    peers = ["tfidf", "string_grouper", "splink-duckdb@0.5", "splink-duckdb@0.9"]
+    add = benchmark(commands, "quality", runs.quality, "F1 on labelled sets", ours + peers)
     add("data", nargs="+", type=path, metavar="FOLDER", help="sets and collections of sets, or one folder of them")
-    everyone = [*ours, "fuzzyspark-warm", *PEERS]
+    everyone = [*ours, "fuzzyspark-spark", "splink-duckdb", "splink-spark", "string_grouper"]
     benchmark(commands, "speed", runs.speed, "time, memory and F1", everyone, kinds=both, rows=[100_000])
 
     growth = commands.add_parser("growth", help="how time changes").add_subparsers(required=True, dest="measure")
@@ -73,8 +73,9 @@ def parser() -> ArgumentParser:
     add("--skew", nargs="+", default=["none", "city", "last_name", "phone"], help="columns; none is the clean run")
     add = benchmark(growth, "growth cores", runs.growth_cores, "two cores against one", ours, **million)
     add("--cores", nargs="+", type=positive, default=[2, 1])
+    on_spark = ["bare-spark", "fuzzyspark-spark"]
     small = {"kinds": both, "rows": [1000]}
-    benchmark(growth, "growth cold", runs.speed, "the command against a bare start", ["bare-spark", *ours], **small)
+    benchmark(growth, "growth cold", runs.speed, "the command against a bare start", on_spark, **small)
     benchmark(growth, "growth warm", runs.growth_warm, "a small job against a trivial one, in one session", [], **small)
 
     commands.add_parser("report", parents=[files], help="tables of the latest results")

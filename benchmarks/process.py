@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
@@ -70,3 +70,9 @@ def measure(command: Sequence[str], log: Path, limit: float, env: Mapping[str, s
                     os.kill(each.pid, signal.SIGKILL)
     memory = {f"{role}_mib": kib >> 10 for role, kib in peaks.items() if kib and role != "other"}
     return {"status": status, "wall_s": round(wall, 2), "cpu_s": round(sum(cpu.values()), 1), **memory}
+
+
+def seconds(job: Callable[[], object]) -> float:
+    begun = time.perf_counter()
+    job()
+    return time.perf_counter() - begun

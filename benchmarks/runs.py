@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow.parquet as pq
 
-from benchmarks import bare, warm
+import fuzzyspark as fs
 from benchmarks.generate import generate, skew
 from benchmarks.labelled import about, discover, score, tables
 from benchmarks.tools import run
@@ -30,13 +31,19 @@ def sets(options: Namespace) -> Iterator[Path]:
             yield generate(kind, rows, options.seed, options.work / f"generated_{kind}_{rows}")
 
 
+def in_process(folder: Path) -> pd.DataFrame:
+    """The product's result on default settings."""
+    task, columns = about(folder)["task"], about(folder)["columns"]
+    frames = (pd.read_parquet(path, columns=["id", *columns]) for path in tables(folder))
+    return getattr(fs, task)(*frames, on=columns, key="id")
+
+
 def quality(options: Namespace) -> Iterator[Record]:
     entries = [(name, folder) for name, folders in discover(options.data).items() for folder in folders]
     for tool in options.tools:
         if tool == "fuzzyspark":
-            with bare.start() as spark:
-                for name, folder in entries:
-                    yield record(name, folder, tool, {"status": "ok", **score(folder, warm.answer(spark, folder))})
+            for name, folder in entries:
+                yield record(name, folder, tool, {"status": "ok", **score(folder, in_process(folder))})
         else:
             yield from (record(name, folder, tool, run(tool, folder, options)) for name, folder in entries)
 
@@ -72,6 +79,8 @@ def growth_cores(options: Namespace) -> Iterator[Record]:
 
 
 def growth_warm(options: Namespace) -> Iterator[Record]:
+    from benchmarks import bare, warm  # these need pyspark
+
     with bare.start() as spark:
         for folder in sets(options):
             for tool, seconds in warm.small_job(spark, folder).items():

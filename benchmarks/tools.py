@@ -19,8 +19,9 @@ from benchmarks.process import measure
 from benchmarks.stages import log_options, read_stages
 from fuzzyspark.errors import ConfigError, DataError, suggestion
 
-PEERS = ["splink-spark", "splink-duckdb", "string_grouper"]
-TOOLS = ["fuzzyspark", "fuzzyspark-warm", *PEERS, "bare-spark"]
+PEERS = ["splink-spark", "splink-duckdb", "string_grouper", "tfidf"]
+ENGINES = {"fuzzyspark": "local", "fuzzyspark-spark": "spark"}
+TOOLS = [*ENGINES, "fuzzyspark-warm", *PEERS, "bare-spark"]
 
 
 def check_tool(tool: str) -> None:
@@ -41,17 +42,18 @@ def command(tool: str, folder: Path, out: Path, options: Namespace) -> list[Any]
     """The tool's command line, or None when it cannot run on this set."""
     name, _, threshold = tool.partition("@")
     task, columns = about(folder)["task"], about(folder)["columns"]
-    if name == "fuzzyspark":
+    if name in ENGINES:
         on = [part for column in columns for part in ("--on", column)]
         program = Path(sysconfig.get_path("scripts"), "fuzzyspark")
-        return [program, task, *tables(folder), *on, "--out", out, *shlex.split(options.cli_options)]
+        settings = ["--engine", ENGINES[name], *shlex.split(options.cli_options)]
+        return [program, task, *tables(folder), *on, "--out", out, *settings]
     if name == "fuzzyspark-warm":
         return [sys.executable, "-m", "benchmarks.warm", folder, out]
     if name == "bare-spark":
         return [sys.executable, "-m", "benchmarks.bare"]
     shared = [*tables(folder), "--out", out, *(["--threshold", threshold] if threshold else [])]
-    if name == "string_grouper":
-        return [options.peer_python, "-m", "benchmarks.peers.run_string_grouper", *shared, "--on", *columns]
+    if name in ("string_grouper", "tfidf"):
+        return [options.peer_python, "-m", f"benchmarks.peers.run_{name}", *shared, "--on", *columns]
     model, backend = splink_model(folder, options.splink_models), name.removeprefix("splink-")
     if not model or (backend, task) == ("spark", "lookup"):
         return None

@@ -4,18 +4,17 @@ As a program, given a set's folder and an output path: matches the set twice, an
 """
 
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 
 import fuzzyspark as fs
 from benchmarks.bare import start, trivial
-from benchmarks.labelled import ANSWER, about, tables
+from benchmarks.labelled import about, tables
+from benchmarks.process import seconds
 from fuzzyspark.engine.spark.frames import quoted
 
 
@@ -34,17 +33,6 @@ def matched(folder: Path, frames: list[DataFrame]) -> Iterator[DataFrame]:
         yield result
     finally:
         fs.release(result)
-
-
-def answer(spark: SparkSession, folder: Path) -> pd.DataFrame:
-    with matched(folder, read(spark, folder)) as result:
-        return result.select(ANSWER[about(folder)["task"]]).toPandas()
-
-
-def seconds(job: Callable[[], None]) -> float:
-    begun = time.perf_counter()
-    job()
-    return time.perf_counter() - begun
 
 
 def small_job(spark: SparkSession, folder: Path, rounds: int = 7) -> dict[str, float]:

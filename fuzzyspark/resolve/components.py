@@ -82,7 +82,10 @@ def _labels(edges: Flow, task_edges: int, largest: int) -> Flow:
 
 
 def _local_labels(links: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    ids, nodes = np.unique(np.concatenate([links["left"].to_numpy(), links["right"].to_numpy()]), return_inverse=True)
+    ends = np.concatenate([links["left"].to_numpy(), links["right"].to_numpy()])
+    ids = np.sort(ends)
+    ids = ids[firsts(ids)]
+    nodes = find(ends, ids)
     return ids, ids[lowest_connected(len(ids), nodes[: len(links)], nodes[len(links) :])]
 
 
