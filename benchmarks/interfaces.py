@@ -1,9 +1,10 @@
 """Time each feature through each interface, on a labelled set of rows to group.
 
-    python -m benchmarks.interfaces FOLDER [--interfaces python cli spark-submit] [--features group ...]
+    python -m benchmarks.interfaces FOLDER [--interfaces python cli python-spark spark-submit] [--features group ...]
 
-"python" calls the commands in one warm session; the others start a process for each. Features use the results of
-earlier ones, so `review` and `evaluate` need `group`, and `stored lookup` needs `index`.
+"python" calls the commands in this process, and "python-spark" in one warm session. The others start a process for
+each: "cli" on the local engine, and "spark-submit" on Spark. Features use the results of earlier ones,
+so `review` and `evaluate` need `group`, and `stored lookup` needs `index`.
 """
 
 import io
@@ -13,7 +14,7 @@ import sys
 import sysconfig
 import tempfile
 from argparse import ArgumentParser
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from pyarrow import csv
 
 from benchmarks.generate import generate
 from benchmarks.labelled import about, tables
-from benchmarks.warm import seconds
+from benchmarks.process import seconds
 from fuzzyspark import cli
 from fuzzyspark.io.session import local_conf, spark_for
 
@@ -66,9 +67,10 @@ def commands(folder: Path, work: Path) -> dict[str, list[str]]:
 
 def run(interface: str, line: list[str], work: Path, submit: list[str]) -> None:
     scripts = Path(sysconfig.get_path("scripts"))
-    if interface == "python":
-        with spark_for(delta=True), redirect_stdout(io.StringIO()):
-            cli.main(line)
+    if interface.startswith("python"):
+        engine = "spark" if interface == "python-spark" else "local"
+        with spark_for(delta=True) if engine == "spark" else nullcontext(), redirect_stdout(io.StringIO()):
+            cli.main([*line, "--engine", engine])
         return
     (work / "job.py").write_text("import fuzzyspark.cli\nfuzzyspark.cli.main()\n")
     memory = f"--driver-memory={local_conf()['spark.driver.memory']}"
@@ -80,7 +82,7 @@ def run(interface: str, line: list[str], work: Path, submit: list[str]) -> None:
 
 
 def main() -> None:
-    parser, interfaces = ArgumentParser(description=__doc__), ["python", "cli", "spark-submit"]
+    parser, interfaces = ArgumentParser(description=__doc__), ["python", "cli", "python-spark", "spark-submit"]
     parser.add_argument("folder", type=Path)
     parser.add_argument("--interfaces", nargs="+", choices=interfaces, default=interfaces)
     parser.add_argument("--features", nargs="+", help="default: all")
@@ -88,7 +90,7 @@ def main() -> None:
     args = parser.parse_args()
     for interface in args.interfaces:
         # The first round in a session only warms it.
-        for timed in [False, True] if interface == "python" else [True]:
+        for timed in [False, True] if interface.startswith("python") else [True]:
             with tempfile.TemporaryDirectory() as name:
                 work = Path(name)
                 source = args.folder.resolve() if timed else generate("people", 1000, 0, work / "warming")

@@ -16,11 +16,19 @@ def code_of(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
-def test_code_runs(spark, page, tmp_path, monkeypatch):
+def needs_spark(page):
+    return any(re.search(r"\bspark\b", block) for block in code_of(page))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.spark] * needs_spark(page)) for page in PAGES if code_of(page)],
+    ids=lambda page: page.name,
+)
+def test_code_runs(page, tmp_path, monkeypatch, request):
+    names = {"fs": fs, "spark": needs_spark(page) and request.getfixturevalue("spark")}
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     monkeypatch.chdir(tmp_path)
-    names = {"spark": spark, "fs": fs}
     for block in code_of(page):
         # Spark resolves relative paths against the folder that its JVM started in.
         exec(re.sub(r'"(?=(conf|out|indexes|groups)/)', f'"{tmp_path.as_posix()}/', block), names)
