@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fuzzyspark.arrays import firsts
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.engine.rows import ROW, blocks, row_bytes, spaced
-from fuzzyspark.engine.values import as_text, as_type, is_filled, plain_type, row_hashes
+from fuzzyspark.engine.values import as_text, as_type, is_filled, on_the_clock, plain_type, row_hashes
 
 CONTENT, FILLED = "content", "filled"
 MAX_VALUE_BYTES = 4_000_000
@@ -51,7 +51,7 @@ class Packer:
         own = rows.select(self.columns).columns
         added = {name: as_text(rows[source]) for name, source in self.texts.items()}
         added |= {name: rows[name] for name in self.given}
-        added |= {name: as_text(pc.local_timestamp(rows[source])) for name, source in self.clocks.items()}
+        added |= {name: as_text(on_the_clock(rows[source])) for name, source in self.clocks.items()}
         added |= {name: as_type(rows[source], plain_type(rows[source].type)) for name, source in self.orderings.items()}
         for name, parts in self.joined.items():
             texts = (pc.fill_null(added[part] if part in added else rows[part], "") for part in parts)

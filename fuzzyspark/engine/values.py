@@ -75,6 +75,13 @@ def as_text(values: Values) -> pa.Array:
     return (values.cast(pa.date32(), safe=False) if types.is_date64(kind) else values).cast(TEXT)
 
 
+def on_the_clock(instants: Values) -> pa.Array:
+    """The local times in the column's own zone. Python works them out, since Arrow may lack the zones on Windows."""
+    encoded = pc.dictionary_encode(_unwrapped(instants))
+    times = [moment.replace(tzinfo=None) for moment in encoded.dictionary.to_pylist()]
+    return pa.array(times, pa.timestamp(instants.type.unit)).take(encoded.indices)
+
+
 def is_filled(values: Values) -> np.ndarray:
     """Whether each value is other than null, NaN or nothing but spaces."""
     values = _unwrapped(values)
