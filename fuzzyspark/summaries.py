@@ -42,6 +42,10 @@ class Summary:
     recall_sample: int = 0  # the matches that `recall` rests on
     near_misses: tuple[tuple[float, float], ...] = ()  # similarity and confidence of some best candidates turned down
     near_miss_scale: float = 1  # input rows that each stands for
+    max_matches: int | None = None  # of a lookup
+    one_to_one: bool = False
+    decisions: tuple[tuple[str, str, str], ...] = field(default=(), repr=False)  # as given: left, right and decision
+    decisions_applied: int = 0  # those whose rows are both there
 
     def __str__(self) -> str:
         return self.describe()
@@ -60,6 +64,7 @@ class Summary:
         if decided and len(self.columns) > 1:
             heaviest = sorted(self.columns, key=lambda column: -column.weight)[:10]
             lines.append("weights: " + ", ".join(f"{column.name} {column.weight:.0%}" for column in heaviest))
+        lines += filter(None, [self.decided()])
         if verbose:
             pairs = f"{self.scored:,} pairs scored, {self.skipped:,} skipped by the budget"
             lines.append(f"work: {self.compared:,} comparisons, {pairs}")
@@ -68,6 +73,10 @@ class Summary:
         if self.recall is not None:
             lines.append(f"recall: the index found {self.recall:.1%} of {self.recall_sample:,} sampled matches")
         return "\n".join(lines)
+
+    def decided(self) -> str:
+        """What the decisions that the run was given did."""
+        return f"decisions: {self.decisions_applied:,} of {len(self.decisions):,} applied" if self.decisions else ""
 
     def to_json(self) -> str:
         stored: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
@@ -79,5 +88,6 @@ class Summary:
         stored = json.loads(text)
         columns = (ColumnSummary(**each | {"placeholders": tuple(each["placeholders"])}) for each in stored["columns"])
         stored["on"], stored["columns"] = tuple(map(column_from_dict, stored["on"])), tuple(columns)
-        stored["near_misses"] = tuple(map(tuple, stored["near_misses"]))
+        for name in ("near_misses", "decisions"):
+            stored[name] = tuple(map(tuple, stored.get(name, ())))
         return Summary(**stored | {"model": stored["model"] and Model.from_dict(stored["model"])})

@@ -16,8 +16,9 @@ from fuzzyspark.errors import ConfigError
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.pipeline.outcome import Outcome
 from fuzzyspark.progress import progress
+from fuzzyspark.resolve.decisions import Rules
 from fuzzyspark.roles import Roles
-from fuzzyspark.settings import Frame
+from fuzzyspark.settings import Frame, LookupSettings
 from fuzzyspark.summaries import ColumnSummary, Summary
 
 
@@ -46,6 +47,10 @@ class Run:
         columns = zip(spec.fuzzy, statistics.blank_share, statistics.placeholders, weights, strict=True)
         found, sampled = outcome.recall or (0, 0)
         facts |= {name: counts[name] for name in ("matched", "compared", "scored", "skipped", "cut")}
+        if isinstance(settings := options.settings, LookupSettings):
+            facts |= {"max_matches": int(settings.max_matches), "one_to_one": bool(settings.one_to_one)}
+        rules = outcome.trace.judge.rules if outcome.trace else Rules()
+        facts.setdefault("decisions_applied", len(rules.same) + len(rules.different))
         self.summary = Summary(
             on=spec.on,
             threshold="auto" if options.threshold is None else options.threshold,
@@ -62,6 +67,7 @@ class Run:
             recall_sample=sampled,
             near_misses=tuple(outcome.near_misses),
             near_miss_scale=outcome.near_miss_scale,
+            decisions=options.decisions.listed(),
             **facts,
         )
 

@@ -1,19 +1,20 @@
 """`fs.review`."""
 
-from __future__ import annotations
+from fuzzyspark.api.results import run_behind
+from fuzzyspark.columns import On
+from fuzzyspark.quality.content import page_content
+from fuzzyspark.quality.layout import read_layout
+from fuzzyspark.quality.pages import Report, build_page
+from fuzzyspark.quality.reading import engine_of
+from fuzzyspark.settings import Frame
+from fuzzyspark.summaries import Summary
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-    from fuzzyspark.columns import On
-    from fuzzyspark.quality.report import Report
-    from fuzzyspark.summaries import Summary
+_SCRIPTS = "diff rows marks contradictions download overview slider cards search list moving actions"
+_ASSETS = ["review.html", "overview.css", "list.css", *(f"{name}.js" for name in _SCRIPTS.split())]
 
 
 def review(
-    result: DataFrame,
+    result: Frame,
     *,
     summary: Summary | None = None,
     on: On | None = None,
@@ -22,16 +23,16 @@ def review(
     prefix: str = "Ref_",
     title: str | None = None,
 ) -> Report:
-    """A page for checking a lookup or a grouping by eye. It shows inline in a notebook; `.save(path)` writes it.
+    """A page for checking and correcting a lookup or a grouping. It shows in a notebook; `.save(path)` writes it.
 
-    A result straight from `fs.lookup` or `fs.group` needs no other argument. For one that was filtered or read back
-    from a file, pass the run's `summary`; without it the page shows what the result's own columns tell. `on` pairs
-    input columns with reference columns, and `key` and `reference_key` name the columns that identify rows in the
-    downloaded decisions, all as in the run.
+    A result straight from `fs.lookup` or `fs.group` needs no other argument, and its page also has the run's questions
+    and each row's other candidates. For one that was filtered or read back from a file, pass the run's `summary`;
+    without it the page shows what the result's own columns tell. `on` pairs input columns with reference columns, and
+    `key` and `reference_key` name the columns that identify rows in the downloaded decisions, all as in the run.
 
-    Starts Spark jobs. Totals and the histogram count every row; the rows shown are a bounded sample.
+    Reads the result once. Totals and the histogram count every row; the rows shown are a bounded sample.
     """
-    from fuzzyspark.quality.layout import read_layout
-    from fuzzyspark.quality.report import build_report
-
-    return build_report(result, read_layout(result, summary, on, key, reference_key, prefix), title)
+    layout, run = read_layout(result, summary, on, key, reference_key, prefix), run_behind(result)
+    with engine_of(result) as engine:
+        content = page_content(engine, result, layout, run.replay if run else None)
+    return build_page(title or ("Fuzzy lookup" if layout.task == "lookup" else "Fuzzy grouping"), _ASSETS, content)

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
-
-from fuzzyspark.api import results
-from fuzzyspark.columns import Compared, Exact, Fuzzy, On, parse_on
-from fuzzyspark.engine.intake import as_text
-from fuzzyspark.engine.spark.frames import quote, require_columns, require_frame
-from fuzzyspark.errors import ConfigError, DataError, suggestion
+from fuzzyspark.api.results import run_behind
+from fuzzyspark.columns import Compared, Fuzzy, On, parse_on
+from fuzzyspark.engine import is_spark_frame
+from fuzzyspark.engine.intake import require_columns
+from fuzzyspark.engine.local.libraries import library_of
+from fuzzyspark.errors import ConfigError, suggestion
+from fuzzyspark.settings import Frame
 from fuzzyspark.summaries import Summary
 
 ADDED = {
@@ -21,17 +19,16 @@ ADDED = {
 }
 NEEDED = {"lookup": ("_Similarity",), "group": ("_key_in", "_key_out", "_score")}
 COLUMN_SCORE = "_Similarity_"
-STEPS = 100  # scores are counted in hundredths
 
 
 @dataclass(frozen=True)
 class Field:
-    """One thing shown about a pair: the result's columns for its two sides, and for their similarity."""
+    """One thing shown about a pair: the result's columns that make up its two sides, and their similarity."""
 
-    left: str | None
-    right: str | None = None
+    left: tuple[str, ...]
+    right: tuple[str, ...] = ()
     score: str | None = None
-    kind: str = "other"  # or "fuzzy" or "exact", if the run compared it
+    compared: Compared | None = None
 
 
 @dataclass(frozen=True)
@@ -40,72 +37,38 @@ class Layout:
 
     task: str
     added: Mapping[str, str]
-    fields: tuple[Field, ...]
-    key: str | None
+    fields: tuple[Field, ...]  # those that the run compared come first
+    key: str | None  # that decisions name a row by
     reference_key: str | None
     reference_names: Mapping[str, str]  # a copied column's name in the result -> its name in the reference
     summary: Summary | None
-    schema: StructType
-
-    def value(self, name: str | None) -> Column:
-        return text(self.schema, name)
-
-    def text(self, name: str) -> Column:
-        return self.value(self.added.get(name))
-
-    def number(self, name: str) -> Column:
-        return number(self.added.get(name))
+    input_key: str | None  # the input's own id column, of which a grouping's `key` is a copy
 
     @property
-    def score(self) -> Column:
-        return self.number("_Similarity" if self.task == "lookup" else "_score")
+    def score(self) -> str:
+        return self.added["_Similarity" if self.task == "lookup" else "_score"]
 
     @property
-    def matched(self) -> Column:
-        """Whether the row has a match: a reference row, or a canonical row other than itself."""
-        if self.task == "group":
-            return self.text("_key_in") != self.text("_key_out")
-        return F.coalesce(self.text("_Match") != "none", self.score > 0, F.lit(False))
+    def compared(self) -> list[Field]:
+        return [field for field in self.fields if field.compared]
 
-    @property
-    def first(self) -> Column:
-        """True once for each input row."""
-        return F.coalesce(self.number("_Rank") <= 1, F.lit(True))
+    def in_reference(self, name: str) -> str:
+        return self.reference_names.get(name, name)
 
 
-def text(schema: StructType, name: str | None) -> Column:
-    """A column as the text that a run compares, which is also how decisions name a key."""
-    return F.lit(None).cast("string") if name is None else F.expr(as_text(quote(name), schema[name].dataType))
-
-
-def number(name: str | None) -> Column:
-    """A column as a number, since a result read from CSV or Excel is all text."""
-    return F.expr(f"try_cast({'NULL' if name is None else quote(name)} AS double)")
-
-
-def step(score: Column) -> Column:
-    """The highest threshold, in hundredths, that a score meets; null if it is no score. 0.29 * 100 is under 29."""
-    return F.when(score.between(0, 1 + 1e-9), F.floor(score * STEPS + 1e-9).cast("int"))
-
-
-def bad_scores(layout: Layout) -> DataError:
-    name = layout.added["_Similarity" if layout.task == "lookup" else "_score"]
-    return DataError(
-        f"column {name!r} holds values that are not numbers from 0 to 1; pass the result as it was written"
-    )
+def column_names(frame: Frame, role: str) -> list[str]:
+    return frame.columns if is_spark_frame(frame) else [name for name, _ in library_of(frame, role).columns(frame)]
 
 
 def read_layout(
-    result: DataFrame,
+    result: Frame,
     summary: Summary | None = None,
     on: On | None = None,
     key: str | None = None,
     reference_key: str | None = None,
     prefix: str = "Ref_",
 ) -> Layout:
-    require_frame(result, "result")
-    summary = _summary_of(result, summary)
-    present = result.columns
+    present, summary = column_names(result, "result"), _summary_of(result, summary)
     names = dict(summary.names) if summary else {}
     task = summary.task if summary else _task(present)
 
@@ -120,53 +83,48 @@ def read_layout(
     if missing := [name for name in NEEDED[task] if name not in added]:
         raise ConfigError(f"the result lacks its {missing[0]} column; keep it, and pass the summary of the same run")
     if key and task == "lookup":
-        require_columns(result, [key], "result")
+        require_columns(present, [key], "result")
 
     scored = [Fuzzy(name.removeprefix(COLUMN_SCORE)) for name in present if name.startswith(COLUMN_SCORE)]
     if on is not None:
         compared: Sequence[Compared] = parse_on(on)
-        require_columns(result, [column.column for column in compared], "result")
+        require_columns(present, [name for column in compared for name in column.input_columns], "result")
     else:
-        compared = [column for column in (summary.on if summary else scored) if column.column in present]
+        compared = [column for column in (summary.on if summary else scored) if {*column.input_columns} <= {*present}]
     derived = {*added.values(), *(COLUMN_SCORE + column.column for column in scored)}
     derived |= {actual(COLUMN_SCORE + column.column) or "" for column in compared}
     if task == "group":
         derived |= {actual(f"{name}_clean") or "" for name in present}
-    plain = [name for name in present if name not in derived]
+    plain = [name for name in present if name not in derived and present.count(name) == 1]
 
-    copied: dict[str, str] = {}
-    if task == "lookup" and summary:
-        copied = {ours: theirs for ours, theirs in _copied(summary, prefix).items() if ours in present}
-    elif task == "lookup":
-        copied = {name: name.removeprefix(prefix) for name in plain if prefix and name.startswith(prefix)}
+    copied = _copied(summary, prefix, plain) if task == "lookup" else {}
     by_reference_name = {theirs: ours for ours, theirs in copied.items()}
-
     fields = [
         Field(
-            column.column,
-            by_reference_name.get(column.reference_column),
+            column.input_columns,
+            tuple(by_reference_name[name] for name in column.reference_columns if name in by_reference_name),
             actual(COLUMN_SCORE + column.column),
-            "exact" if isinstance(column, Exact) else "fuzzy",
+            column,
         )
         for column in compared
     ]
     fields += _others(plain, copied, fields)
     if task == "group":
-        return Layout(task, added, tuple(fields), added["_key_in"], None, {}, summary, result.schema)
+        return Layout(task, added, tuple(fields), added["_key_in"], None, {}, summary, key)
     if reference_key is None:
         right_key = by_reference_name.get(summary.reference_key or "") if summary else None
     elif (right_key := by_reference_name.get(reference_key, reference_key)) not in present:
         hint = suggestion(reference_key, by_reference_name or present)
         raise ConfigError(f"the result has no copy of the reference's column {reference_key!r}; {hint}")
-    return Layout(task, added, tuple(fields), key, right_key, copied, summary, result.schema)
+    return Layout(task, added, tuple(fields), key, right_key, copied, summary, key)
 
 
 def _others(plain: list[str], copied: Mapping[str, str], compared: list[Field]) -> list[Field]:
     """The columns that were not compared, with an input column and its namesake in the reference as one field."""
-    used = {name for field in compared for name in (field.left, field.right)}
-    rights = {theirs: ours for ours, theirs in copied.items() if ours not in used}
-    lefts = [Field(name, rights.pop(name, None)) for name in plain if name not in used and name not in copied]
-    return lefts + [Field(None, name) for name in rights.values()]
+    used = {name for field in compared for name in (*field.left, *field.right)}
+    rights = {theirs: (ours,) for ours, theirs in copied.items() if ours not in used}
+    lefts = [Field((name,), rights.pop(name, ())) for name in plain if name not in used and name not in copied]
+    return lefts + [Field((), names) for names in rights.values()]
 
 
 def _task(present: list[str]) -> str:
@@ -180,21 +138,21 @@ def _task(present: list[str]) -> str:
     )
 
 
-def _copied(summary: Summary, prefix: str) -> dict[str, str]:
-    """The summary lists copied columns first, by default names whose prefix the known reference columns reveal."""
+def _copied(summary: Summary | None, prefix: str, plain: Sequence[str]) -> dict[str, str]:
+    """The result's copies of reference columns, with their names in the reference."""
+    if summary is None:
+        return {name: name.removeprefix(prefix) for name in plain if prefix and name.startswith(prefix)}
+    # The summary lists copied columns first, by default names whose prefix the known reference columns reveal.
     defaults = list(takewhile(lambda name: name != "_Similarity", summary.names))
-    known = [name for name in (summary.reference_key, *(column.reference_column for column in summary.on)) if name]
+    known = filter(None, [summary.reference_key, *(name for column in summary.on for name in column.reference_columns)])
     endings = [default.removesuffix(name) for name in known for default in defaults if default.endswith(name)]
     prefix = next((each for each in (prefix, *endings) if all(name.startswith(each) for name in defaults)), "")
-    return {name: default.removeprefix(prefix) for default in defaults if (name := summary.names[default])}
+    copies = {summary.names[default]: default.removeprefix(prefix) for default in defaults}
+    return {name: copies[name] for name in plain if name in copies}
 
 
-def _summary_of(result: DataFrame, given: Summary | None) -> Summary | None:
-    if isinstance(given, Summary):
-        return given
-    if given is not None:
+def _summary_of(result: Frame, given: Summary | None) -> Summary | None:
+    if given is not None and not isinstance(given, Summary):
         raise ConfigError(f"summary is a {type(given).__name__}; pass fs.summary(result) or fs.Summary.from_json(text)")
-    try:
-        return results.summary(result)
-    except ConfigError:  # filtered, or read back from a file
-        return None
+    run = run_behind(result)  # there is none for a result that was filtered, or read back from a file
+    return given or (run.summary if run else None)

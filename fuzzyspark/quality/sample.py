@@ -1,163 +1,179 @@
-"""Choosing the rows that the page shows. Every collect here is bounded, and the choice depends on content alone."""
+"""Count a result's rows, and choose those that the page shows. The choice is bounded, and follows from content alone.
+
+A card shows one unit: a group, or an input row with its matches.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
-from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql import functions as F
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from fuzzyspark.quality.counts import Counts
-from fuzzyspark.quality.layout import STEPS, Field, Layout, number, step
+from fuzzyspark.arrays import U64, find, mix, rank_in_run, runs
+from fuzzyspark.channels import ID, NUMBER, SCORE
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
+from fuzzyspark.engine.rows import ROW
+from fuzzyspark.pipeline.records import hash_ids
+from fuzzyspark.quality.layout import Layout
+from fuzzyspark.quality.reading import (
+    RESULT,
+    UNREADABLE,
+    Reader,
+    ResultRows,
+    as_mask,
+    by_step,
+    ids_of,
+    refuse_unreadable,
+    steps_of,
+)
 
 MAX_ROWS = 4_000  # for each way of choosing
 MAX_CELLS = 60_000  # likewise, so that a wide result gives fewer rows
 MAX_MEMBERS = 40
-MAX_CHARACTERS = 300
+SCORES, DECIDED = "scores", "decided"  # histograms of the matched rows, and of those that a decision holds
+_MILLIONTHS = 1e6  # sums of whole numbers do not depend on their order
 
-Item = dict[str, Any]
-T = TypeVar("T")
-
-
-def lookup_items(result: DataFrame, layout: Layout, fields: Sequence[Field], counts: Counts) -> list[Item]:
-    """Pairs and unmatched rows, most wanted first: the doubtful, some from every score, some unmatched."""
-    rows = result.select(
-        layout.matched.alias("matched"),
-        layout.first.alias("first"),
-        layout.score.alias("score"),
-        layout.number("_Confidence").alias("confidence"),
-        layout.number("_Rank").alias("rank"),
-        layout.text("_Match").substr(1, 20).alias("verdict"),
-        layout.value(layout.key).alias("key"),
-        layout.value(layout.reference_key).alias("reference_key"),
-        _values(layout, (field.left for field in fields)).alias("left"),
-        _values(layout, (field.right for field in fields)).alias("right"),
-        _scores(fields).alias("scores"),
-    )
-    draw = _draw(*rows.columns)
-    limit = _row_limit(2 * len(fields))
-    matches = rows.where("matched")
-    lists = [
-        matches.orderBy(F.desc("first"), "confidence", "score", draw).limit(limit),
-        matches.where("first").orderBy(draw * _crowding(F.col("score"), counts), draw).limit(limit // 2),
-        rows.where("NOT matched").orderBy(draw).limit(limit // 2),
-    ]
-    if counts.matched + counts.further <= limit:
-        del lists[1]
-    collected = [[_frozen(row) for row in rows.collect()] for rows in lists]
-    return [_pair(dict(row)) for row in _merged(collected)]
+# `place` orders the rows of a card, and `doubt` is the score on the page's scale.
+MEMBERS = Channel("unit_members", unit=ID, row=NUMBER, draw=NUMBER, matched=pa.bool_(), score=SCORE, place=SCORE)
+UNITS = Channel("units", unit=ID, draw=NUMBER, size=NUMBER, joined=pa.bool_(), doubt=SCORE, score=SCORE, mean=SCORE)
 
 
-def group_items(
-    result: DataFrame, layout: Layout, fields: Sequence[Field], counts: Counts
-) -> tuple[list[Item], dict[str, int]]:
-    """Groups and lone rows, most wanted first, and the number and size of the groups of two or more."""
-    rows = result.select(
-        layout.text("_key_out").alias("group"),
-        layout.matched.alias("matched"),
-        layout.score.alias("score"),
-        layout.value(layout.key).alias("key"),
-        _values(layout, (field.left for field in fields)).alias("values"),
-        _scores(fields).alias("scores"),
-    )
-    member_score = F.when(F.col("matched"), F.col("score"))
-    groups = rows.groupBy("group").agg(
-        F.count("*").alias("size"),
-        F.min(member_score).alias("lowest"),
-        F.avg(member_score.cast("decimal(7, 6)")).cast("double").alias("mean"),  # exact, whatever the row order
-    )
-    joined = F.col("lowest").isNotNull()
-    totals = groups.agg(
-        F.count("*").alias("groups"),
-        F.count_if(joined).alias("joined"),
-        F.coalesce(F.max("size"), F.lit(0)).alias("largest"),
-    ).collect()[0]
+@dataclass(frozen=True)
+class Sample:
+    counts: Counter[str]
+    units: pa.Table  # UNITS, the most wanted first
+    members: pa.Table  # their MEMBERS, in the order of the cards and of their lines
 
-    draw = _draw("group")
-    limit = _row_limit(len(fields))
-    several = groups.where(joined)
-    lists = [several.orderBy("lowest", draw).limit(limit), groups.where(~joined).orderBy(draw).limit(limit // 2)]
-    if counts.matched + totals.joined > limit:
-        lists += [
-            several.orderBy(F.desc("size"), draw).limit(limit // MAX_MEMBERS),
-            several.orderBy("mean", draw).limit(limit // 4),
-            several.orderBy(draw * _crowding(F.col("lowest"), counts), draw).limit(limit // 2),
-        ]
-    items: dict[str, Item] = {}
-    room = 3 * limit
-    for group in _merged([chosen.collect() for chosen in lists]):
-        room -= min(group.size, MAX_MEMBERS + 1)
-        if room < 0:
-            break
-        items[group.group] = {"size": group.size, "mean": _rounded(group.mean), "head": None, "members": []}
 
-    wanted = result.sparkSession.createDataFrame([(name,) for name in items], "group string")
-    place = F.row_number().over(Window.partitionBy("group").orderBy("matched", "score", "key"))
-    members = rows.join(F.broadcast(wanted), "group", "left_semi").withColumn("place", place)
-    for row in sorted(members.where(F.col("place") <= MAX_MEMBERS + 1).collect(), key=lambda row: row.place):
-        shown = {"key": row.key, "values": row["values"]}
-        if row.matched:
-            items[row.group]["members"].append({**shown, **_judged(row.score, row.scores)})
+@dataclass(frozen=True)
+class Sampler:
+    layout: Layout
+    reader: Reader
+    by_confidence: bool  # whether the histogram is of confidences, and not of similarities
+    decided: np.ndarray  # the ids of the pairs of keys that decisions call the same
+
+    @property
+    def limit(self) -> int:
+        values = len(self.layout.fields) * (2 if self.layout.task == "lookup" else 1)
+        return min(MAX_ROWS, MAX_CELLS // max(values, 1))
+
+    def sample(self, loaded: Flow) -> Sample:
+        sent = loaded.only(RESULT).then(partial(self._count_and_send, loaded.shards))
+        kept = sent.then(partial(_gather_units, self.limit)).keep()
+        refuse_unreadable(kept, self.layout)
+        units = kept.only(UNITS).then(partial(_merge_units, self.limit), shards=1).table(UNITS)
+        kept.counts["largest"] = pc.max(units["size"]).as_py() or 0
+        units = units.filter(np.cumsum(np.minimum(units["size"].to_numpy(), MAX_MEMBERS + 1)) <= 3 * self.limit)
+        members = kept.only(MEMBERS).each(partial(_members_of, units["unit"].to_numpy())).table(MEMBERS)
+        card = find(members["unit"].to_numpy(), units["unit"].to_numpy())
+        return Sample(kept.counts, units, members.append_column("card", [card]).take(np.argsort(card, kind="stable")))
+
+    def _count_and_send(self, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+        layout, table = self.layout, parts[RESULT]
+        rows = ResultRows(layout, self.reader, table)
+        if layout.task == "group":
+            unit, place, doubt = rows.ids(layout.added["_key_out"]), rows.score, rows.score
         else:
-            items[row.group]["head"] = shown
-    for name, item in items.items():  # a filtered result may have lost its canonical rows
-        item["head"] = item["head"] or {"key": name, "values": [None] * len(fields), "absent": True}
-    return list(items.values()), totals.asDict()
+            unit, place, doubt = self._inputs(rows), rows.number("_Rank"), rows.number("_Confidence")
+        members = {"unit": unit, ROW: table[ROW], "draw": table["content"], "matched": rows.matched}
+        members |= {"score": rows.score, "place": np.nan_to_num(place), "doubt": np.nan_to_num(doubt)}
+        yield from MEMBERS.by_id(pa.table(members), "unit", shards)
+        yield counter(shard, **self._counts(rows, steps_of(doubt if self.by_confidence else rows.score)))
+
+    def _inputs(self, rows: ResultRows) -> np.ndarray:
+        """Without a key, nothing tells which rows belong to one input row, so each is a unit of its own."""
+        keys = self.reader.text(rows.table, self.layout.key)
+        return np.where(as_mask(pc.is_valid(keys)), ids_of(keys), hash_ids(mix(rows.table[ROW].to_numpy())))
+
+    def _counts(self, rows: ResultRows, steps: np.ndarray) -> dict[str, int]:
+        layout, best = self.layout, rows.matched & rows.first
+        counts = {
+            "rows": rows.first.sum(),
+            "matched": best.sum(),
+            "solid": (best & as_mask(pc.equal(rows.text("_Match"), "solid"))).sum(),
+            "further": (~rows.first).sum(),
+            UNREADABLE: rows.unreadable,
+        }
+        for index, field in enumerate(layout.compared):
+            counts[blanks_in(index)] = (rows.first & ~self.reader.filled(rows.table, field.left)).sum()
+        if len(self.decided):
+            pairs = ids_of(*(self.reader.text(rows.table, key) for key in (layout.key, layout.reference_key)))
+            counts |= by_step(DECIDED, steps[best & (find(pairs, self.decided) >= 0)])
+        return counts | by_step(SCORES, steps[best])
 
 
-def _pair(row: dict[str, Any]) -> Item:
-    match = {"key": row["reference_key"], "values": row["right"], **_judged(row["score"], row["scores"])}
-    match |= {"confidence": _rounded(row["confidence"]), "rank": _rounded(row["rank"]), "verdict": row["verdict"]}
-    return {"head": {"key": row["key"], "values": row["left"]}, "members": [match] if row["matched"] else []}
+def blanks_in(field: int) -> str:
+    return f"blanks_{field}"
 
 
-def _judged(score: float | None, scores: Iterable[float | None]) -> Item:
-    return {"score": _rounded(score, 11), "scores": [_rounded(part) for part in scores]}
+def _gather_units(limit: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    members = parts[MEMBERS]
+    unit, matched, place = (np.asarray(members[name]) for name in ("unit", "matched", "place"))
+    order = np.argsort(unit)
+    starts, sizes = runs(unit[order])
+
+    def reduced(how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return how.reduceat(values[order], starts) if len(starts) else values
+
+    score, doubt = (np.where(matched, members[name].to_numpy(), np.inf) for name in ("score", "doubt"))
+    count = reduced(np.add, matched.astype(np.int64))
+    total = reduced(np.add, np.where(matched, np.round(score * _MILLIONTHS), 0))
+    best = np.where(place > 1, np.inf, 0)  # a lookup's further matches are listed, but do not make a row doubtful
+    units = {
+        "unit": unit[order[starts]],
+        "draw": reduced(np.minimum, members["draw"].to_numpy()),
+        "size": sizes,
+        "joined": count > 0,
+        "doubt": reduced(np.minimum, doubt + best),
+        "score": reduced(np.minimum, score + best),
+        "mean": total / np.maximum(count, 1) / _MILLIONTHS,
+    }
+    yield UNITS.at(shard, _shortlist(pa.table(units), limit))
+    yield MEMBERS.at(shard, members)
+    yield counter(shard, groups=len(starts), joined=(count > 0).sum())
 
 
-def _rounded(score: float | None, digits: int = 4) -> float | None:
-    return round(score, digits) if score is not None and abs(score) < float("inf") else None
+def _merge_units(limit: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    yield UNITS.at(shard, _shortlist(parts[UNITS], limit))
 
 
-def _values(layout: Layout, names: Iterable[str | None]) -> Column:
-    # One character more than is shown tells the page that the value was cut.
-    return F.array(*(layout.value(name).substr(1, MAX_CHARACTERS + 1) for name in names)).cast("array<string>")
+def _shortlist(units: pa.Table, limit: int) -> pa.Table:
+    """The first of several lists, taken in turns, so that cutting the end short is fair to each."""
+    draw = mix(units["draw"].to_numpy().view(U64))
+    units = units.take(np.argsort(draw))
+    joined, size, doubt, score, mean = (
+        np.asarray(units[name]) for name in ("joined", "size", "doubt", "score", "mean")
+    )
+    some = np.flatnonzero(joined)
+    steps = steps_of(score[some])
+    by_score = np.argsort(steps.astype(np.int8), kind="stable")
+    turn = rank_in_run(steps[by_score])
+    early = turn < limit // MAX_MEMBERS
+    lists = [
+        _lowest(some, limit, doubt, score),
+        np.flatnonzero(~joined)[: limit // 2],
+        some[by_score[early][np.argsort(turn[early], kind="stable")]],  # as many from every hundredth
+        _lowest(some[size[some] > 1], limit // MAX_MEMBERS, -size),
+        _lowest(some[size[some] > 1], limit // 4, mean),
+    ]
+    turns = np.concatenate([np.arange(len(each)) for each in lists])
+    chosen = np.concatenate(lists)[np.argsort(turns, kind="stable")]
+    return units.take(chosen[find(chosen, chosen) == np.arange(len(chosen))])
 
 
-def _scores(fields: Sequence[Field]) -> Column:
-    return F.array(*(number(field.score) for field in fields if field.kind != "other")).cast("array<double>")
+def _lowest(positions: np.ndarray, count: int, *measures: np.ndarray) -> np.ndarray:
+    """Those with the lowest measures, in order. Ties keep the order that they came in."""
+    if len(positions) > count:
+        values = measures[0][positions]
+        positions = positions[values <= np.partition(values, count)[count]]
+    return positions[np.lexsort([measure[positions] for measure in reversed(measures)])[:count]]
 
 
-def _row_limit(width: int) -> int:
-    return min(MAX_ROWS, MAX_CELLS // max(width, 1))
-
-
-def _draw(*names: str) -> Column:
-    """A number from 0 to 1 that looks random and follows from the row."""
-    return F.xxhash64(*names) / 2.0**64 + 0.5
-
-
-def _crowding(score: Column, counts: Counts) -> Column:
-    """How many rows share this score's hundredth. Sorting by a draw times this takes equally from every hundredth."""
-    sizes = F.array(*(F.lit(float(size)) for size in counts.histogram))
-    return sizes[F.coalesce(step(score), F.lit(STEPS))]
-
-
-def _frozen(row: Any) -> tuple[tuple[str, Any], ...]:
-    return tuple((name, tuple(value) if isinstance(value, list) else value) for name, value in row.asDict().items())
-
-
-def _merged(lists: Sequence[Sequence[T]]) -> list[T]:
-    """The lists in turns, so that cutting the end short is fair to each. What several lists hold appears once."""
-    merged: list[T] = []
-    taken: Counter[T] = Counter()
-    seen: list[Counter[T]] = [Counter() for _ in lists]  # counted, because a result may hold identical rows
-    for turn in zip_longest(*lists):
-        for own, entry in zip(seen, turn, strict=True):
-            if entry is not None:
-                own[entry] += 1
-                if own[entry] > taken[entry]:
-                    taken[entry] += 1
-                    merged.append(entry)
-    return merged
+def _members_of(units: np.ndarray, shard: int, parts: Parts) -> Iterator[Parcel]:
+    """A group's canonical row and then its weakest members, or an input row's best matches."""
+    members = parts[MEMBERS].filter(find(parts[MEMBERS]["unit"].to_numpy(), units) >= 0)
+    members = members.sort_by([(name, "ascending") for name in ("unit", "matched", "place", "draw")])
+    yield MEMBERS.at(shard, members.filter(rank_in_run(members["unit"].to_numpy()) <= MAX_MEMBERS))

@@ -75,6 +75,10 @@ class Decisions:
         """The most rows that one left row is said to differ from."""
         return max(Counter(left for left, _ in self.different).values(), default=0)
 
+    def listed(self) -> tuple[tuple[str, str, str], ...]:
+        """As rows of (left, right, decision)."""
+        return (*((*pair, "same") for pair in self.same), *((*pair, "different") for pair in self.different))
+
     def keys(self, *sides: int) -> tuple[str, ...]:
         return tuple(sorted({pair[side] for pair in self.same + self.different for side in sides}))
 

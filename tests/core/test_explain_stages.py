@@ -6,28 +6,26 @@ import pytest
 from local_runs import dirty, group, lookup, people
 
 import fuzzyspark as fs
-from fuzzyspark.api.results import Replay
 from fuzzyspark.blocking.budget import Budget
-from fuzzyspark.pipeline import group as grouping_run
-from fuzzyspark.quality.explain import explain_pairs
-from fuzzyspark.resolve.components import components
+from fuzzyspark.pipeline import groups
+from fuzzyspark.resolve.components import connected_components
 
 OTHERS = [name for name, *_ in people(1, 200)]
 
 
 def explained(result, pairs):
-    return explain_pairs(Replay(result.packed, result.layouts, result.options, result.outcome), list(pairs))
+    return fs.explain_many(result.result, pairs)
 
 
 def why(result, left, right):
-    return explained(result, [(left, right)])[0]
+    return fs.explain(result.result, left, right)
 
 
 def stages(explanation):
     return [cause.stage for cause in explanation.causes]
 
 
-def with_effort(monkeypatch, **changes):
+def with_budget(monkeypatch, **changes):
     usual = Budget.for_size
     monkeypatch.setattr(Budget, "for_size", lambda *size: replace(usual(*size), **changes))
 
@@ -138,8 +136,8 @@ def test_every_pair_of_a_lookup_is_accounted_for_and_can_be_kept(threshold):
     [("crowded key", {"window": 2}), ("sketch bar", {"slack": -9}), ("candidate limit", {"candidates": 1})],
 )
 def test_each_limit_of_the_search_is_blamed_when_it_alone_is_tight(monkeypatch, stage, limit, task, shards):
-    loose = {"window": 10_000, "slack": np.inf, "behind": np.inf, "candidates": 10_000}
-    with_effort(monkeypatch, **loose | limit)
+    loose = {"window": 10_000, "slack": np.inf, "margin": np.inf, "candidates": 10_000}
+    with_budget(monkeypatch, **loose | limit)
     alike = [f"Marlowe Quintero {name.split()[0]}{number}x" for number, name in enumerate(OTHERS[:30])]
     if task == "lookup":
         result = lookup(["Marlowe Quintero"], alike + OTHERS, threshold=0.99, shards=shards)
@@ -196,7 +194,7 @@ def test_every_pair_of_a_grouping_is_accounted_for():
 
 
 def test_a_link_cut_from_a_giant_component(monkeypatch):
-    monkeypatch.setattr(grouping_run, "components", lambda edges: components(edges, largest=1))
+    monkeypatch.setattr(groups, "connected_components", lambda edges: connected_components(edges, largest=1))
     assert stages(why(group(["Marlowe Quint", "Marlowe Quintt"]), 0, 1)) == ["giant component"]
 
 

@@ -1,7 +1,6 @@
 import csv
 import io
-import json
-import re
+import shutil
 
 import pytest
 
@@ -19,6 +18,12 @@ class Page:
         self.driver.get(path.as_uri())
         return self
 
+    def open_in_notebook(self, shown):
+        self.open(f'<meta charset="utf-8">{shown._repr_html_()}')
+        for frame in self.all("iframe"):
+            self.driver.switch_to.frame(frame)
+        return self
+
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)
 
@@ -34,12 +39,20 @@ class Page:
 
         ActionChains(self.driver).send_keys(*keys).perform()
 
+    def focused(self):
+        """The label of the line that has the focus."""
+        return self.driver.execute_script("return document.activeElement.querySelector(':scope > .label')?.textContent")
+
+    def marked(self):
+        return self.texts(".row[data-decision=same] .label"), self.texts(".row[data-decision=different] .label")
+
     def view(self, name):
         self.one(f"#views [value={name}]").click()
 
     def search(self, text):
-        self.one("#search").clear()
-        self.one("#search").send_keys(text)
+        from selenium.webdriver import Keys
+
+        self.one("#search").send_keys(Keys.CONTROL, "a", Keys.NULL, text or Keys.BACKSPACE)
 
     def slide_to(self, threshold):
         from selenium.webdriver import Keys
@@ -58,7 +71,9 @@ class Page:
         return path
 
     def downloaded_cells(self):
-        return list(csv.reader(io.StringIO(self.download().read_bytes().decode("utf-8-sig"), newline="")))
+        header, *rows = csv.reader(io.StringIO(self.download().read_bytes().decode("utf-8-sig"), newline=""))
+        assert header == ["left", "right", "decision"]
+        return rows
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +99,20 @@ def page(browser, tmp_path):
     assert browser.get_log("browser") == []
 
 
-@pytest.fixture(scope="session")
-def data_of():
-    """The data that a report carries."""
-    return lambda report: json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', report.html, re.S)[1])
+@pytest.fixture
+def firefox_page(tmp_path):
+    """Debian has no geckodriver, so this is skipped unless one has been put on the PATH."""
+    from selenium import webdriver
+
+    browser, driver = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+    if not browser or not driver:
+        pytest.skip("Firefox or geckodriver is not installed")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = browser
+    for flag in ("--headless", "--width=1360", "--height=1000"):
+        options.add_argument(flag)
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(tmp_path))
+    options.set_preference("browser.download.alwaysOpenPanel", False)
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as opened:
+        yield Page(opened, tmp_path)

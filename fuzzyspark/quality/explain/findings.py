@@ -69,6 +69,7 @@ class Explanation:
     confidence: float | None = None  # in a grouping under "auto", the probability that the two are one thing
     rank: int | None = None  # of a lookup's match
     note: str = ""
+    why: str = ""  # how the columns compare, in a person's words
     causes: tuple[Cause, ...] = ()  # the stage that lost the pair, then any later ones that would have
 
     @property
@@ -89,7 +90,7 @@ class Explanation:
         verdict = "matched" if self.matched else "not matched"
         confidence = "" if self.confidence is None else f", confidence {self.confidence:.3f}"
         lines = [f"{shown(self.left)} and {shown(self.right)}: {verdict}; similarity {self.similarity:.3f}{confidence}"]
-        lines += [self.note] if self.note else []
+        lines += filter(None, [self.note, self.why])
         for index, cause in enumerate(self.causes):
             lines += [
                 f"{'also' if index else 'lost'} at {cause.stage}: {cause.reason}",

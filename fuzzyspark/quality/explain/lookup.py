@@ -9,20 +9,22 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.api.results import Replay
-from fuzzyspark.arrays import find, rank_in_run, sum_before
-from fuzzyspark.blocking.candidates import exact_twins
+from fuzzyspark.arrays import find, mix, rank_in_run, sum_before
+from fuzzyspark.blocking.inverted_index import exact_twins
 from fuzzyspark.blocking.scoring import scored
+from fuzzyspark.channels import ANSWERS, CANDIDATES, LEFT, PARTNERS, RECORD_COLUMNS, RIGHT
 from fuzzyspark.columns import Cutoff
-from fuzzyspark.engine.flow import Flow
 from fuzzyspark.engine.rows import ROW
-from fuzzyspark.pipeline.lookup import compares_all, lookup_search
-from fuzzyspark.pipeline.steps import candidate_pairs
+from fuzzyspark.pipeline.outcome import Trace
+from fuzzyspark.pipeline.records import hash_ids
 from fuzzyspark.quality.explain.findings import Cause
-from fuzzyspark.quality.explain.rows import numbered_rows, where
+from fuzzyspark.quality.explain.rows import numbered_rows
 from fuzzyspark.quality.explain.scores import REFUSED, Asked, just_under, rounded, threshold_cause
 from fuzzyspark.quality.explain.search import LIMIT, search_causes
-from fuzzyspark.resolve.decisions import among, as_pairs
+from fuzzyspark.quality.trace import trace_of, where
+from fuzzyspark.resolve.decisions import as_pairs, is_listed
 from fuzzyspark.resolve.ranking import Ranker
+from fuzzyspark.settings import LookupSettings
 
 
 @dataclass(frozen=True)
@@ -36,31 +38,26 @@ class Standing:
     rank_by_similarity: int
 
 
-def lookup_verdicts(replay: Replay, records: Flow, asked: Asked) -> Iterator[dict[str, Any]]:
-    options, left, right = replay.options, asked.left.id, asked.right.id
-    search, rules = (
-        lookup_search(options, replay.outcome.statistics, records.shards),
-        options.decisions.rules(records, "right"),
-    )
-    assert replay.outcome.model is not None
-    ranker = Ranker(search, options.threshold, replay.outcome.model, rules, options.likely)
-    exhaustive = compares_all(records, search, options)
-    found = candidate_pairs(records, search, rules, exhaustive)
-    candidates = where(found, "candidates", "left", left)
-    ours = where(records, "left_records", "id", left)
-    theirs = where(records, "right_records", "id", np.concatenate([right, left, candidates["right"].to_numpy()]))
+def lookup_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
+    trace, settings = trace_of(replay), replay.options.settings
+    ranker, left = trace.judge, asked.left.id
+    assert isinstance(ranker, Ranker) and isinstance(settings, LookupSettings)
+    candidates = where(trace.candidates, CANDIDATES, "left", left)
+    ours = where(trace.records, LEFT.records, "id", left)
+    right, theirs = _reference_records(trace, asked, candidates)
     standings = _standings(
         ranker, ours, theirs, candidates, np.stack([left, right], axis=1)[(left >= 0) & (right >= 0)]
     )
-    unseen = asked.comparable & ~among(left, right, as_pairs(candidates))
-    lost = search_causes(records, search, exhaustive, left[unseen], right[unseen])
-    settled = set(ours["id"].to_numpy()[exact_twins(ours, theirs)] if search.settle_exact and not exhaustive else ())
-    refused, decided = (among(left, right, pairs) for pairs in (rules.different, rules.same))
-    answers, takers = _answers(replay, records, asked)
+    unseen = asked.comparable & ~is_listed(left, right, as_pairs(candidates))
+    lost = search_causes(trace, left[unseen], right[unseen])
+    ends_early = ranker.search.settle_exact and not trace.exhaustive
+    settled = set(ours["id"].to_numpy()[exact_twins(ours, theirs)] if ends_early else ())
+    refused, decided = (is_listed(left, right, pairs) for pairs in (ranker.rules.different, ranker.rules.same))
+    answers, takers = _answers(replay, asked, settings)
 
     def causes(index: int, standing: Standing, own: list[dict[str, Any]]) -> Iterator[Cause]:
         pair, similarity = (left[index], right[index]), asked.similarity(index)
-        by_model = options.threshold is None and not standing.accepted
+        by_model = ranker.threshold is None and not standing.accepted
         rank = standing.rank_by_similarity if by_model else standing.rank
         more = f"max_matches={rank}", {"max_matches": rank}
         ahead = (
@@ -68,7 +65,7 @@ def lookup_verdicts(replay: Replay, records: Flow, asked: Asked) -> Iterator[dic
         )
         if not decided[index]:
             yield from [REFUSED] if refused[index] else []
-            yield from asked.gate_causes(index)
+            yield from asked.exact_causes(index)
             if pair[0] in settled and pair in lost:
                 yield Cause("exact match", f"the search ended at {ahead}", *more)
             if pair in lost and not (pair[0] in settled and lost[pair] is LIMIT):
@@ -76,22 +73,22 @@ def lookup_verdicts(replay: Replay, records: Flow, asked: Asked) -> Iterator[dic
             yield from asked.floor_causes(index)
         later = []
         if not standing.accepted:
-            later.append(threshold_cause(similarity, options.threshold, standing.confidence))
+            later.append(threshold_cause(similarity, ranker.threshold, standing.confidence))
         elif not standing.likely:
             cutoff = Cutoff(
-                similarity=min(options.likely.similarity, just_under(similarity)),
-                confidence=min(options.likely.confidence, just_under(standing.confidence)),
+                similarity=min(ranker.likely.similarity, just_under(similarity)),
+                confidence=min(ranker.likely.confidence, just_under(standing.confidence)),
             )
             later.append(
-                Cause("cut-off", f"it falls short of likely={options.likely}", f"likely={cutoff}", {"likely": cutoff})
+                Cause("cut-off", f"it falls short of likely={ranker.likely}", f"likely={cutoff}", {"likely": cutoff})
             )
-        if options.one_to_one:
+        if settings.one_to_one:
             if (taker := takers.get(asked.right.row[index])) or own:
                 reason = f"the reference row went to input row {taker}" if taker else f"the input row took {ahead}"
                 later.append(
                     Cause("one-to-one", reason, f"one_to_one=False, {more[0]}", {"one_to_one": False, **more[1]})
                 )
-        elif rank > options.max_matches and not (pair[0] in settled and pair in lost):
+        elif rank > settings.max_matches and not (pair[0] in settled and pair in lost):
             reason = f"the last place went to {ahead}" if own else f"it ranks {rank:,} among the candidates"
             # The model turns a pair down because of a rival that it accepts.
             later.insert(0 if by_model and own else len(later), Cause("rival", reason, *more))
@@ -109,17 +106,33 @@ def lookup_verdicts(replay: Replay, records: Flow, asked: Asked) -> Iterator[dic
             yield {"matched": False, "confidence": standing.confidence, "causes": tuple(causes(index, standing, own))}
 
 
-def _answers(replay: Replay, records: Flow, asked: Asked) -> tuple[dict[int, list[dict[str, Any]]], dict[int, str]]:
+def _reference_records(trace: Trace, asked: Asked, candidates: pa.Table) -> tuple[np.ndarray, pa.Table]:
+    """The ids of the reference rows asked about, and their records together with those of the candidates.
+
+    A stored index fetches only the rows that its search meets, so the others get their records here.
+    """
+    partners = where(trace.candidates, PARTNERS, "id", candidates["right"].to_numpy())
+    fetched = where(trace.records, RIGHT.records, "id", asked.right.id)
+    absent = (asked.right.id < 0) & ~asked.blank
+    ids = np.where(absent, hash_ids(mix(asked.right.row)), asked.right.id)
+    made = asked.records[asked.count :].append_column("id", [ids]).append_column("copies", [np.ones_like(ids)])
+    tables = [table.select(RECORD_COLUMNS) for table in (partners, fetched, made.filter(absent))]
+    return ids, pa.concat_tables(tables)
+
+
+def _answers(
+    replay: Replay, asked: Asked, settings: LookupSettings
+) -> tuple[dict[int, list[dict[str, Any]]], dict[int, str]]:
     """The run's matches for each input row, best first, and under `one_to_one` who has each reference row."""
-    answers = where(replay.outcome.answers, "answers", ROW, asked.left.row).sort_by("rank")
+    answers = where(replay.outcome.answers, ANSWERS, ROW, asked.left.row).sort_by("rank")
     own = defaultdict(list)
-    labels = numbered_rows(replay, records, "right", answers["other"].to_numpy()).labels
+    labels = numbered_rows(replay, RIGHT, answers["other"].to_numpy()).labels
     for answer, label in zip(answers.to_pylist(), labels, strict=True):
         own[answer[ROW]].append(answer | {"label": label})
-    if not replay.options.one_to_one:
+    if not settings.one_to_one:
         return own, {}
-    taken = where(replay.outcome.answers, "answers", "other", asked.right.row)
-    labels = numbered_rows(replay, records, "left", taken[ROW].to_numpy()).labels
+    taken = where(replay.outcome.answers, ANSWERS, "other", asked.right.row)
+    labels = numbered_rows(replay, LEFT, taken[ROW].to_numpy()).labels
     return own, dict(zip(taken["other"].to_pylist(), labels, strict=True))
 
 
@@ -134,17 +147,17 @@ def _standings(
         field = np.unique(np.concatenate([now, real[find(real[:, 0], now[:, 0]) >= 0]]), axis=0)
         different = ranker.rules.different
         lenient = replace(
-            ranker, rules=replace(ranker.rules, different=different[~among(different[:, 0], different[:, 1], now)])
+            ranker, rules=replace(ranker.rules, different=different[~is_listed(different[:, 0], different[:, 1], now)])
         )
         for batch in scored(ranker.search, ours, pa.table({"left": field[:, 0], "right": field[:, 1]}), theirs):
-            batch.comparison.allowed |= among(batch.left, batch.right, now)
+            batch.comparison.allowed |= is_listed(batch.left, batch.right, now)
             ranked = replace(lenient, likely=Cutoff()).rank(batch)
             left, right, copies, similarity, confidence, accepted, decided = (
                 ranked[name].to_numpy()
                 for name in ("left", "right", "copies", "similarity", "confidence", "accepted", "decided")
             )
             likely, ranks = lenient.rank(batch)["accepted"].to_numpy(), sum_before(left, copies) + copies
-            for at in np.flatnonzero(among(left, right, now)):
+            for at in np.flatnonzero(is_listed(left, right, now)):
                 competition = slice(np.searchsorted(left, left[at]), np.searchsorted(left, left[at], "right"))
                 alike = copies[competition][(similarity[competition] >= similarity[at]) | decided[competition]].sum()
                 facts = rounded(confidence[at]), accepted[at], likely[at], int(ranks[at]), int(alike)

@@ -9,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.api.results import Replay
+from fuzzyspark.blocking.scoring import ComparedPairs
 from fuzzyspark.columns import Compared, Fuzzy
 from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.quality.explain.findings import Cause, ColumnPart, Value, Word, shown
 from fuzzyspark.quality.explain.rows import Rows
+from fuzzyspark.quality.reasons import Pair, reasons
+from fuzzyspark.quality.trace import trace_of
 from fuzzyspark.text.normalise import END, normalise_exact
 from fuzzyspark.text.records import Spec, make_records
 
@@ -25,16 +28,19 @@ class Asked:
 
     def __init__(self, replay: Replay, left: Rows, right: Rows) -> None:
         self.left, self.right, self.count = left, right, len(left.row)
-        self.spec = spec = replay.options.spec
+        search = trace_of(replay).judge.search
+        self.spec = spec = search.spec
         values = [
             pa.concat_arrays([side.cast(pa.large_string()) for side in sides])
             for sides in zip(left.values, right.values, strict=True)
         ]
         records, pairs = make_records(values, spec), np.arange(self.count)
-        scorer = Scorer(records["text"], spec.fuzzy, replay.outcome.statistics)
+        scorer = search.scorer(records["text"])
         self.comparison = scorer.compare(pairs, pairs + self.count)
+        self.compared = ComparedPairs(scorer, pairs, pairs + self.count, self.comparison)
+        self.records = pa.table({name: records[name] for name in ("text", "exact_key")})
         self._blank = records["blank"].reshape(2, -1)
-        self._gates = [
+        self._exact_keys = [
             make_records([raw], Spec((column,)))["exact_key"].reshape(2, -1)
             for column, raw in zip(spec.on, values, strict=True)
         ]
@@ -68,13 +74,22 @@ class Asked:
             parts.append(ColumnPart(column.column, left, right, *scores))
         return tuple(parts)
 
+    def reasons(self) -> list[str]:
+        rows, scores = (
+            list(zip(*self._typed, strict=True)),
+            self.comparison.columns.astype(np.float64).round(6).tolist(),
+        )
+        at = [self.spec.fuzzy.index(column) if isinstance(column, Fuzzy) else None for column in self.spec.on]
+        by_column = ([None if index is None else parts[index] for index in at] for parts in scores)
+        return reasons(self.spec.on, list(map(Pair, rows[: self.count], rows[self.count :], by_column)))
+
     def blank_cause(self, pair: int) -> Cause:
         sides = [side for side, blank in zip(("left", "right"), self._blank[:, pair], strict=True) if blank]
         reason = f"the {' and the '.join(sides)} row: every column to match on is blank or a placeholder"
         return Cause("blank", reason, f"match on another column too, or {BY_DECISION}")
 
-    def gate_causes(self, pair: int) -> Iterator[Cause]:
-        for column, exact_keys, typed in zip(self.spec.on, self._gates, self._typed, strict=True):
+    def exact_causes(self, pair: int) -> Iterator[Cause]:
+        for column, exact_keys, typed in zip(self.spec.on, self._exact_keys, self._typed, strict=True):
             if exact_keys[0, pair] == exact_keys[1, pair]:
                 continue
             name, values = column.column, f"{shown(typed[pair])} and {shown(typed[pair + self.count])}"
@@ -99,7 +114,7 @@ class Asked:
         """`on`, without the constraints that the pair fails."""
         under = self._under_floor(pair)
         columns: list[Compared] = []
-        for column, exact_keys in zip(self.spec.on, self._gates, strict=True):
+        for column, exact_keys in zip(self.spec.on, self._exact_keys, strict=True):
             shut = exact_keys[0, pair] != exact_keys[1, pair]
             if isinstance(column, Fuzzy):
                 least = just_under(under[column]) if column in under else column.min_similarity

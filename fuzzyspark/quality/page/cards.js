@@ -1,102 +1,147 @@
-// One card for each pair or group: a row for the input or canonical row, then one for each of its matches.
+// One card for each item: a line for its head, then one for each match, candidate and row paired with it by hand.
+// A line knows its `row`, and the row that a mark on it is `against`.
 
 const FOLDED_MEMBERS = 6;
+const KEY_LENGTH = 40;
 const anyCompared = data.fields.some((field) => field.kind !== "other");
-const typicalLengths = data.fields.map((_, at) => {
-  const lengths = rows.slice(0, 600).map((row) => row.values[at]?.length).filter(Boolean);
-  return lengths.sort((a, b) => a - b)[Math.floor(lengths.length * 0.8)] ?? 0;
+const fieldWidths = data.fields.map((_, at) => {
+  const lengths = onCards.slice(0, 600).map((row) => row.values[at]?.length).filter(Boolean);
+  const typical = lengths.sort((a, b) => a - b)[Math.floor(lengths.length * 0.8)] ?? 0;
+  return 8 + Math.min(typical, 60);
 });
-const fieldWidth = (at) => 8 + Math.min(typicalLengths[at], 60);
+const fieldName = (at) => [...new Set([data.fields[at].left, data.fields[at].right])].filter(Boolean).join(" / ");
 
 function shownFields() {
   const needed = (field) => !anyCompared || field.kind !== "other";
   return [...data.fields.keys()].filter((at) => byId("others").checked || needed(data.fields[at]));
 }
 
-function valueCell(row, other, at, part) {
-  const field = data.fields[at];
-  const cell = element("td", { className: field.kind === "other" && anyCompared ? "other" : "value" });
-  const shown = (value) => (isCut(value) ? [...value].slice(0, -1).join("") : value);
-  const [value, against] = [row.values[at], other?.values[at]];
-  if (field[row.side] === null || row.absent) return cell;
-  if (!value?.trim()) return element("td", { className: "blank" }, "blank");
-  const comparable = against?.trim() && field.kind !== "other";
-  const text = comparable ? markDifferences(shown(value), shown(against)) : shown(value);
-  cell.append(element("bdi", {}, text, isCut(value) && "…"));
-  if (comparable && typeof part === "number" && part < 1) {
-    cell.append(element("span", { className: "part", title: "This column's similarity" }, twoPlaces(part)));
-  }
-  return cell;
+// Cells of one field are equally wide on every line, so where a line wraps they still stand above each other.
+function cell(at, className, ...children) {
+  const node = element("div", { className, role: "cell", style: `flex: ${fieldWidths[at]} 1 ${4 * fieldWidths[at] + 30}px` }, children);
+  node.dataset.name = fieldName(at);
+  return node;
 }
+
+function valueCell(row, other, at) {
+  const [field, value, against, part] = [data.fields[at], row.values[at], other?.values[at], row.scores?.[at]];
+  if (field[row.side] === null || row.absent) return cell(at, "empty");
+  if (!value?.trim()) return cell(at, "blank", "blank");
+  const shown = (text) => (isCut(text) ? [...text].slice(0, -1).join("") : text);
+  const comparable = against?.trim() && field.kind !== "other";
+  return cell(
+    at,
+    field.kind === "other" && anyCompared ? "other" : "value",
+    element("bdi", {}, comparable ? markDifferences(shown(value), shown(against)) : shown(value), isCut(value) && "…"),
+    comparable && typeof part === "number" && part < 1 && element("span", { className: "part", title: "This column's similarity" }, twoPlaces(part)),
+  );
+}
+
+const valueCells = (row, other) => element("div", { className: "values" }, shownFields().map((at) => valueCell(row, other, at)));
+const tag = (text, className = "") => element("span", { className: `tag ${className}` }, text);
+const action = (name, text, title = "") => element("button", { className: name, value: name, title, tabIndex: -1 }, text);
+const findButton = () => action("find", "Find…", "Search for the row that is the same as this one (F)");
 
 function rowLabel(row, role) {
   const key = keyOf(row);
-  const short = key !== null && key.length > 12 ? `…${[...key].slice(-5).join("")}` : key;
-  return element("th", { scope: "row", title: key ?? "" }, [role, short].filter(Boolean).join(" "));
+  const id = key !== null && element("bdi", {}, shortened(key, KEY_LENGTH));
+  return element("div", { className: "label", role: "rowheader", title: key ?? "" }, role, role && id && " ", id);
 }
 
-function scoreCell(member) {
-  if (typeof member.score !== "number") return element("td", { className: "note" }, "paired on this page");
-  const tag = (text, className = "") => element("span", { className: `tag ${className}` }, text);
+function scoreCell(row) {
   return element(
-    "td",
-    { className: "score" },
-    element("b", {}, twoPlaces(member.score)),
-    typeof member.confidence === "number" && [" · ", element("b", {}, percent(member.confidence))],
-    member.verdict && tag(member.verdict),
-    member.rank > 1 && tag(`rank ${member.rank}`),
-    tag("dropped", "dropped"),
+    "div",
+    { className: "score", role: "cell" },
+    typeof row.score === "number" && element("b", {}, twoPlaces(row.score)),
+    typeof row.confidence === "number" && [" · ", element("b", {}, percent(row.confidence))],
+    row.verdict && tag(row.verdict),
+    row.rank > 1 && tag(`rank ${row.rank}`),
+    tag("under the slider", "dropped"),
+    tag("decided earlier", "given"),
   );
 }
 
-const action = (name, text, title = "") => element("button", { className: name, value: name, title, tabIndex: -1 }, text);
-const pairButton = () => action("pair", "Pair…", "Mark this row as the same as another row on the page");
+function pairLine(row, against, className, role, number) {
+  const buttons = [
+    number && element("kbd", { title: "The key that picks this row" }, number),
+    !isLookup && className === "member" && findButton(),
+    action("same", "Same"),
+    action("different", "Different"),
+  ];
+  return element(
+    "div",
+    { className: `row ${className}`, role: "row", tabIndex: 0, row, against, number },
+    rowLabel(row, role),
+    valueCells(row, against),
+    scoreCell(row),
+    element("div", { className: "actions" }, buttons, action("pair", "This one")),
+    (row.why || "near" in row) && element("p", { className: "why" }, "near" in row && ["Against ", mention(against), ": "], row.why),
+  );
+}
+
+function headLine(item, lines) {
+  const { head, members } = item;
+  const role = head.side === "right" ? "Reference" : isLookup ? "Input" : head.absent && item.size ? "Not in result" : item.size > 1 ? "Canonical" : "";
+  const state = head.absent ? !item.size && "not on this page" : item.isOutcome && !members.length && (isLookup ? "no match" : "alone");
+  const buttons = [
+    item.isOutcome && lines.some((line) => line.number) && action("none", isLookup ? "None fits" : "No outsider", "Mark the numbered rows as different (N)"),
+    findButton(),
+    action("pair", "This one"),
+  ];
+  return element(
+    "div",
+    { className: "row head", role: "row", tabIndex: lines.length ? -1 : 0, row: head },
+    rowLabel(head, role),
+    valueCells(head, lines[0]?.row),
+    element("div", { className: "score note" }, state),
+    element("div", { className: "actions" }, buttons),
+  );
+}
+
+// The rows that a mark calls the same as one on this card, and that the card does not show already.
+function pairedLines(item) {
+  const shown = [item.head, ...item.members, ...item.candidates];
+  const own = isLookup ? [item.head] : [item.head, ...item.members];
+  return standingMarks()
+    .filter((mark) => mark.decision === "same")
+    .flatMap((mark) => [rowsOf(mark), rowsOf(mark).reverse()])
+    .filter(([ours, theirs]) => own.some((row) => isSameRow(row, ours)) && !shown.some((row) => isSameRow(row, theirs)))
+    .map(([ours, theirs]) => pairLine(theirs, ours, "paired", "Paired"));
+}
 
 function card(item) {
-  const fields = shownFields();
   const members = item.unfolded ? item.members : item.members.slice(0, FOLDED_MEMBERS);
-  const headRole = isLookup ? "Input" : item.head.absent ? "Not in result" : item.size > 1 ? "Canonical" : "";
-  const head = element("tr", { className: "head", tabIndex: members.length ? -1 : 0, row: item.head });
-  const compareHead = (member) => {
-    const cells = fields.map((at) => valueCell(item.head, member, at));
-    const state = element("td", { className: "note" }, !members.length && (isLookup ? "no match" : "alone"));
-    head.replaceChildren(rowLabel(item.head, headRole), ...cells, state, element("td", { className: "actions" }, pairButton()));
-  };
-  compareHead(members[0]);
-
-  const lines = members.map((member) =>
-    element(
-      "tr",
-      { className: "member", tabIndex: 0, row: member, against: item.head, onfocus: () => compareHead(member) },
-      rowLabel(member, isLookup ? "Match" : ""),
-      fields.map((at) => valueCell(member, item.head, at, member.scores?.[at])),
-      scoreCell(member),
-      element("td", { className: "actions" }, action("same", "Same"), action("different", "Different"), pairButton()),
-    ),
-  );
-
-  const allWidth = sum(fields.map(fieldWidth));
-  const name = ({ left, right }) => [...new Set([left, right])].filter(Boolean).join(" / ");
+  // The rows to pick from: in a lookup the matches too, in a grouping only the outsiders.
+  const choices = !item.isOutcome ? [] : isLookup ? [...members, ...item.candidates] : item.candidates;
+  const number = (row) => (choices.includes(row) && choices.indexOf(row) < 9 ? choices.indexOf(row) + 1 : null);
+  const candidateRole = !item.isOutcome ? (isLookup ? "Reference" : "") : isLookup ? "Candidate" : "Outsider";
+  const lines = [
+    ...members.map((row) => pairLine(row, item.head, "member", isLookup ? "Match" : "", number(row))),
+    ...item.candidates.map((row) => pairLine(row, item.members[row.near] ?? item.head, "candidate", candidateRole, number(row))),
+    ...(item.isOutcome ? pairedLines(item) : []),
+  ];
+  const head = headLine(item, lines);
   const headings = element(
-    "tr",
-    {},
-    element("th", { style: "width: 132px" }, item.size > 1 && element("b", {}, counted(item.size, "row"))),
-    fields.map((at) => element("th", { style: `width: ${(fieldWidth(at) / allWidth) * 100}%` }, name(data.fields[at]))),
-    element("th", { style: `width: ${isLookup ? 176 : 130}px` }, isLookup ? "similarity · confidence" : "similarity"),
-    element("th", { style: "width: 218px" }),
+    "div",
+    { className: "row headings", role: "row" },
+    element("b", { className: "label" }, item.size > 1 && counted(item.size, "row")),
+    element("div", { className: "values" }, shownFields().map((at) => cell(at, "name", fieldName(at)))),
+    element("div", { className: "score" }, lines.length > 0 && (isLookup ? "similarity · confidence" : "similarity")),
   );
-  const table = element("table", { style: `min-width: ${520 + 4.5 * allWidth}px` }, element("thead", {}, headings), element("tbody", {}, head, lines));
-  return element("article", { className: "card", item }, table, cardFooter(item, members.length));
+  const rows = [head, ...lines.slice(0, members.length), cardFooter(item, members.length), ...lines.slice(members.length)];
+  const node = element("article", { className: "card", role: "table", item }, headings, rows);
+  node.compareWith = (row) => head.querySelector(".values").replaceWith(valueCells(item.head, row));
+  return node;
 }
 
 function cardFooter(item, shown) {
   const folded = item.members.length - shown;
-  const leftOut = (item.size ?? 0) - item.members.length - (item.head.absent ? 0 : 1);
-  if (folded <= 0 && leftOut <= 0) return null;
+  const absent = (item.size ?? 0) - item.members.length - (item.head.absent ? 0 : 1);
+  if (folded <= 0 && absent <= 0) return null;
   return element(
     "p",
     { className: "note" },
-    folded > 0 && element("button", { value: "unfold" }, `Show ${folded} more`),
-    leftOut > 0 && `${counted(leftOut, "closer row")} of this group ${leftOut === 1 ? "is" : "are"} not on the page.`,
+    folded > 0 && action("unfold", `Show ${folded} more`),
+    absent > 0 && `${counted(absent, "closer row")} of this group ${absent === 1 ? "is" : "are"} not on the page.`,
   );
 }

@@ -1,15 +1,6 @@
-// The totals, the histogram with its slider, and the table of columns.
+// The totals, what the given decisions did, and the table of columns.
 
 const totals = data.totals;
-const runThreshold = typeof data.run?.threshold === "number" ? data.run.threshold : null;
-const lowestStep = data.histogram.findIndex((count) => count > 0);
-const runStep = runThreshold === null ? Math.max(lowestStep, 0) : stepOf(runThreshold);
-// A candidate that met a numeric threshold was turned down by another rule, which a new threshold would not lift.
-const missed = data.histogram.map((_, at) => {
-  const byThreshold = runThreshold === null || at / 100 < runThreshold;
-  return (byThreshold && data.nearMisses?.histogram[at]) || 0;
-});
-let triedStep = null; // where the slider was moved to
 
 function showTotals() {
   const share = (count) => totals.rows > 0 && element("small", {}, percent(count / totals.rows));
@@ -30,67 +21,9 @@ function showTotals() {
         entry("Groups of 2 or more", whole(totals.joined)),
         entry("Largest group", whole(totals.largest)),
       ];
-  entries.push(data.run && entry("Threshold", String(data.run.threshold)));
-  byId("totals").append(...entries.flat().filter(Boolean));
-}
-
-function showChart() {
-  const heights = data.histogram.map((count, at) => count + missed[at]);
-  // Exact copies often outnumber everything else, and would flatten the part that matters.
-  const top = Math.min(Math.max(...heights), 1.5 * Math.max(...heights.slice(0, 100))) || heights[100];
-  const bars = heights.map((height, at) => {
-    const piece = (className, count) =>
-      count > 0 && element("i", { className, style: `height: max(2px, ${(100 * count) / Math.max(top, height)}%)` });
-    const title = `${(at / 100).toFixed(2)}: ${whole(data.histogram[at])}` + (missed[at] ? `, and ${whole(missed[at])} turned down` : "");
-    return element("div", { className: "bar", title, style: `left: ${at}%` }, piece("kept", data.histogram[at]), piece("missed", missed[at]));
-  });
-  const place = runThreshold ?? runStep / 100;
-  const label = runThreshold === null ? `${data.run ? "auto: " : ""}lowest accepted ${twoPlaces(place)}` : `threshold ${runThreshold}`;
-  const line = element("div", { id: "threshold", className: `line ${place > 0.7 ? "flipped" : ""}`, style: `left: ${place * 100}%` }, element("span", {}, label));
-  byId("chart").append(...bars, element("div", { id: "cursor", className: "line", hidden: true }));
-  if (runThreshold !== null || lowestStep >= 0) byId("chart").append(line);
-  byId("chart").ariaLabel = `Histogram of ${counted(totals.matched, "score")}; ${label}`;
-  byId("axis").append(...["0", "0.2", "0.4", "0.6", "0.8", "1"].map((tick) => element("span", {}, tick)));
-  byId("scores-title").textContent = isLookup ? "Similarity of each row's best match" : "Similarity of each duplicate to its canonical row";
-
-  const key = (className, name) => element("span", {}, element("i", { className }), name);
-  byId("legend").append(key("kept", "accepted"), key("cut", "under the slider"), sum(missed) ? key("missed", "turned down") : "");
-  byId("caveat").textContent = [...caveats(), heights[100] > top && `The bar at 1 (${whole(heights[100])}) is cut short.`].filter(Boolean).join(" ");
-}
-
-function caveats() {
-  const near = data.nearMisses;
-  return [
-    data.run?.threshold === "auto" && "This run decided by confidence, not by a cut on this scale.",
-    data.run && data.run.rows !== totals.rows && `The summary is of a run of ${counted(data.run.rows, "row")}, not of exactly these.`,
-    !isLookup && "Rows that leave a group may regroup among themselves.",
-    near?.scale > 1 && `Turned-down candidates are estimated from a sample of ${whole(near.sampled)}.`,
-    isLookup && !data.run && "Add --summary to see the run's threshold and the candidates that it turned down.",
-  ];
-}
-
-function whatIf() {
-  const strong = (text) => element("b", {}, text);
-  if (triedStep === null) return ["Drag the slider to see what another threshold would accept."];
-  const kept = sum(data.histogram.slice(triedStep));
-  const gained = Math.min(sum(missed.slice(triedStep)), totals.rows - totals.matched);
-  const about = gained ? "about " : ""; // other rules, such as one-to-one, may turn a candidate down again
-  const unseen = triedStep < runStep && !data.nearMisses && totals.matched < totals.rows;
-  const lost = `${whole(totals.matched - kept)} of this run's ${whole(totals.matched)}`;
-  const start = ["At ", strong((triedStep / 100).toFixed(2)), ", "];
-  const blind = ". The result does not hold lower scores: run again with this threshold to see what it adds.";
-  if (!isLookup) return [start, strong(counted(kept, "duplicate")), ` would stay and ${lost} would leave`, unseen ? blind : "."];
-  const accepted = `${unseen ? "at least " : about}${counted(kept + gained, "row")}`;
-  return [start, strong(accepted), ` would match: ${lost} dropped`, gained > 0 && `, ${about}${whole(gained)} added`, unseen ? blind : "."];
-}
-
-function showTried() {
-  byId("slider").value = (triedStep ?? runStep) / 100;
-  byId("slider").style.setProperty("--at", `${triedStep ?? runStep}%`);
-  byId("what-if").replaceChildren(element("span", {}, whatIf()));
-  byId("reset").hidden = byId("cursor").hidden = triedStep === null;
-  byId("cursor").style.left = `${triedStep}%`;
-  document.querySelectorAll(".bar").forEach((bar, at) => bar.classList.toggle("under", at < (triedStep ?? runStep)));
+  fill("totals", entries, data.run && entry("Threshold", String(data.run.threshold)));
+  fill("learnt", data.run?.decided);
+  byId("learnt").hidden = !data.run?.decided;
 }
 
 function showColumns() {
@@ -98,9 +31,9 @@ function showColumns() {
   const none = (text) => element("span", { className: "note" }, text);
   const allWeight = sum(data.columns.map((column) => column.weight ?? 0)) || 1;
   const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
-  const lines = data.columns.map(({ name, kind, blanks, weight, placeholders, morePlaceholders }) =>
+  const lines = data.columns.map(({ name, kind, readAs, blanks, weight, placeholders, morePlaceholders }) =>
     row("td", [
-      name,
+      [name, readAs && [" ", none(readAs)]],
       typeof weight === "number" ? [meter("kept", weight / allWeight), percent(weight / allWeight)] : none(kind === "exact" ? "exact" : "–"),
       [meter("missed", blanks), percent(blanks)],
       placeholders?.length
@@ -108,15 +41,36 @@ function showColumns() {
         : none(placeholders ? "none" : "–"),
     ]),
   );
-  byId("columns").append(row("th", ["Column", "Weight", "Blank", "Placeholders"]), ...lines);
+  fill("columns", row("th", ["Column", "Weight", "Blank", "Placeholders"]), lines);
   const unpaired = data.fields.filter((field) => isLookup && field.kind !== "other" && field.right === null);
-  byId("columns-note").textContent = [
+  byId("columns-note").textContent = sentences(
     data.run ? "Weight is a share of the evidence; blanks and placeholders give none." : "Weights and placeholders come from the run's summary: add --summary.",
-    ...unpaired.slice(0, 3).map(({ left }) => `No reference column is shown for ${left}: copy it in the lookup, and name it with --on ${left}=COLUMN.`),
-  ].join(" ");
+    unpaired.slice(0, 3).map(({ left }) => `No reference column is shown for ${left}: copy it in the lookup, and name it with --on ${left}=COLUMN.`),
+  );
+}
+
+function leftOut() {
+  const part = (shown, all, name) => shown < all && `${whole(shown)} of ${whole(all)} ${name}`;
+  const members = sum(data.items.map((item) => item.members.length));
+  const lone = data.items.filter((item) => !item.members.length).length;
+  const parts = present(
+    isLookup
+      ? [part(members, totals.matched + totals.further, "matches"), part(lone, totals.rows - totals.matched, "unmatched rows")]
+      : [
+          part(data.items.length - lone, totals.joined, "groups of 2 or more"),
+          part(members, totals.matched, "duplicates"),
+          part(lone, totals.groups - totals.joined, "lone rows"),
+        ],
+  );
+  const chosen = `the most doubtful${isLookup ? "" : ", largest and loosest"}, and some from every score`;
+  return sentences(
+    parts.length > 0 && `This page holds a sample (${chosen}): ${parts.join("; ")}. Search sees only these. The totals and histogram count every row.`,
+    data.fieldsLeftOut > 0 && `${counted(data.fieldsLeftOut, "column")} that the run did not compare are left out.`,
+    onCards.some((row) => row.values.some(isCut)) && `Values are cut at ${data.maxCharacters} characters.`,
+    !data.hasCandidates && totals.rows > 0 && "A written result does not hold the other candidates; a page made by the run itself, with --report, shows them.",
+  );
 }
 
 showTotals();
-showChart();
-showTried();
 showColumns();
+fill("left-out", leftOut());

@@ -1,28 +1,24 @@
-"""The review page as one HTML document of bounded size."""
+"""A page as one HTML document that needs no network, made from the files in page/ and some data."""
 
 import base64
 import hashlib
 import html
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-from pyspark.sql import DataFrame
-
 from fuzzyspark import io
-from fuzzyspark.quality.content import gather
-from fuzzyspark.quality.layout import Layout
 
-MAX_DATA_BYTES = 4_500_000  # with the page's own code, under 5 MB
-SCRIPTS = ("dom.js", "diff.js", "decisions.js", "overview.js", "cards.js", "list.js")
+MAX_TITLE = 200
 
 
 @dataclass(frozen=True)
 class Report:
-    """A review page. It holds sampled rows of the data, so share it as you would the data."""
+    """A page for a browser or a notebook. It holds sampled rows of the data, so share it as you would the data."""
 
     html: str = field(repr=False)
 
@@ -41,33 +37,29 @@ class Report:
         )
 
 
-def build_report(result: DataFrame, layout: Layout, title: str | None) -> Report:
-    content = gather(result, layout)
-    title = (title or ("Fuzzy lookup" if layout.task == "lookup" else "Fuzzy grouping"))[:200]
-    script = "\n".join(_asset(name) for name in SCRIPTS)
-    data = _json({**content, "items": _fitting(content)})
-    page = Template(_asset("page.html")).substitute(
-        title=html.escape(title),
-        style=_asset("page.css"),
+def build_page(title: str, assets: Sequence[str], data: Any) -> Report:
+    """`assets` name the body's .html, .css and .js files, in order. They follow page.css and dom.js.
+
+    The scripts share one scope, in which `data` is the data. The body follows the header of shell.html.
+    """
+    body, style, script = (
+        "\n".join(_asset(name) for name in ("page.css", "dom.js", *assets) if name.endswith(suffix))
+        for suffix in (".html", ".css", ".js")
+    )
+    embedded = as_json(data)
+    page = Template(_asset("shell.html")).substitute(
+        title=html.escape(title[:MAX_TITLE]),
+        body=body,
+        style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=data,
-        data_hash=hashlib.sha256(data.encode()).hexdigest()[:32],
+        data=embedded,
+        data_hash=hashlib.sha256(embedded.encode()).hexdigest()[:32],
     )
     return Report(page)
 
 
-def _fitting(content: dict[str, Any]) -> list[Any]:
-    room = MAX_DATA_BYTES - len(_json({**content, "items": []}).encode())
-    kept = []
-    for item in content["items"]:
-        if (size := len(_json(item).encode()) + 1) <= room:
-            room -= size
-            kept.append(item)
-    return kept
-
-
-def _json(value: Any) -> str:
+def as_json(value: Any) -> str:
     """JSON that cannot end or confuse the script element that holds it."""
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
 
