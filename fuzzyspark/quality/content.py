@@ -18,7 +18,7 @@ from fuzzyspark.quality.extras import Extras
 from fuzzyspark.quality.layout import Field, Layout
 from fuzzyspark.quality.pages import as_json
 from fuzzyspark.quality.reading import NO_STEP, RESULT, STEPS, histogram, ids_of, result_reader, steps_of
-from fuzzyspark.quality.reasons import Pair, reasons
+from fuzzyspark.quality.reasons import LEAST_PARTLY, Pair, reasons
 from fuzzyspark.quality.sample import DECIDED, MAX_MEMBERS, SCORES, Sampler, blanks_in
 from fuzzyspark.quality.shown import MAX_CHARACTERS, Row
 from fuzzyspark.settings import Frame
@@ -26,6 +26,7 @@ from fuzzyspark.settings import Frame
 MAX_DATA_BYTES = 4_500_000  # with the page's own code, under 5 MB; the decisions that a run was given come on top
 MAX_EXTRA_BYTES = 1_500_000  # of those, for a whole reference; a third as much for each table's decided rows
 MAX_OTHER_FIELDS = 40
+MAX_REMARKED = 3_000  # pairs, from the most wanted cards, whose reasons say how their values were read
 MAX_PLACEHOLDERS, PLACEHOLDER_CHARACTERS = 12, 60
 
 
@@ -50,7 +51,7 @@ def page_content(engine: Engine, result: Frame, whole: Layout, replay: Replay | 
     if extras:
         extras.add_candidates(cards)
     questions = extras.questions() if extras else []
-    _add_reasons([*cards.cards, *questions], layout)
+    _add_reasons([*questions, *cards.cards], layout)
     more_rows, whole_reference = _more_rows(extras, decisions) if extras else ({}, False)
     content = {
         "task": layout.task,
@@ -78,7 +79,8 @@ def _add_reasons(cards: Sequence[Card], layout: Layout) -> None:
             against = card["members"][row["near"]] if "near" in row else card["head"]
             rows.append(row)
             pairs.append(Pair(against["values"][: len(columns)], row["values"][: len(columns)], row["scores"]))
-    for row, why in zip(rows, reasons(columns, pairs), strict=True):
+    remarked = [at for at, row in enumerate(rows) if (row["score"] or 0) >= LEAST_PARTLY][:MAX_REMARKED]
+    for row, why in zip(rows, reasons(columns, pairs, remarked), strict=True):
         row["why"] = why
 
 

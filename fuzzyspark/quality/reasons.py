@@ -1,12 +1,20 @@
-"""Why two rows look alike or not, in a person's words: "same born and phone; Bob is short for Robert"."""
+"""How two rows compare, in a person's words: "same born and phone; similar name (Bob: short for Robert)"."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from fuzzyspark.columns import Compared
+import pyarrow as pa
 
-SIMILAR = 0.7  # the least similarity of a column that is not called different
-_GRADES = ("same", "similar", "different")
+from fuzzyspark.columns import Compared, Fuzzy
+from fuzzyspark.comparators.remarks import remarks
+from fuzzyspark.engine.values import TEXT
+
+SAME, SIMILAR, PARTLY, DIFFERENT = GRADES = "same", "similar", "partly matching", "different"
+LEAST_SIMILAR, LEAST_PARTLY = 0.7, 0.35  # of a column's similarity
+MAX_REMARKS, MAX_REMARK_CHARACTERS = 2, 80  # for a column
+Remarks = dict[int, tuple[str, ...]]  # by the position of the column
 
 
 class Pair(NamedTuple):
@@ -17,32 +25,42 @@ class Pair(NamedTuple):
     scores: Sequence[float | None]  # None where the column is exact, or its score was not kept
 
 
-def reasons(columns: Sequence[Compared], pairs: Sequence[Pair]) -> list[str]:
-    """One phrase for each pair. A column that is blank on either side says nothing."""
-    names = [column.column.replace("_", " ") for column in columns]
-    phrases: dict[tuple[str | None, ...], str] = {}
-    found = []
-    for pair in pairs:
-        grades = tuple(map(_grade, *pair))
-        if grades not in phrases:
-            phrases[grades] = _phrase(names, grades)
-        found.append(phrases[grades])
-    return found
+def reasons(
+    columns: Sequence[Compared], pairs: Sequence[Pair], remarked: Sequence[int], delimiters: str | None = None
+) -> list[str]:
+    """A phrase for each pair. Only those at the positions `remarked` are read closely, which takes far longer."""
+    graded = [tuple(map(_grade, *pair)) for pair in pairs]
+    found: dict[int, Remarks] = defaultdict(dict)
+    for index, column in enumerate(columns):
+        chosen = [at for at in remarked if graded[at][index] and pairs[at].left[index] != pairs[at].right[index]]
+        if chosen and isinstance(column, Fuzzy):
+            left, right = (pa.array([pairs[at][side][index] for at in chosen], TEXT) for side in (0, 1))
+            for at, said in zip(chosen, remarks(column, left, right, delimiters), strict=True):
+                if short := tuple(each for each in said if len(each) <= MAX_REMARK_CHARACTERS)[:MAX_REMARKS]:
+                    found[at][index] = short
+
+    plain = cache(lambda grades: _phrase(columns, grades, {}))
+    return [_phrase(columns, grades, found[at]) if at in found else plain(grades) for at, grades in enumerate(graded)]
 
 
 def _grade(left: str | None, right: str | None, score: float | None) -> str | None:
-    if not (left and right and left.strip() and right.strip()):
+    """A column that is blank on either side says nothing."""
+    if not left or not right or left.isspace() or right.isspace():
         return None
     if score is None:
-        return "same" if left.casefold() == right.casefold() else None
-    return "same" if score >= 1 else "similar" if score >= SIMILAR else "different"
+        return SAME if left.casefold() == right.casefold() else None
+    return SAME if score >= 1 else SIMILAR if score >= LEAST_SIMILAR else PARTLY if score >= LEAST_PARTLY else DIFFERENT
 
 
-def _phrase(names: Sequence[str], grades: Sequence[str | None]) -> str:
-    graded = {
-        wanted: [name for name, grade in zip(names, grades, strict=True) if grade == wanted] for wanted in _GRADES
-    }
-    return "; ".join(f"{grade} {_listed(listed)}" for grade, listed in graded.items() if listed)
+def _phrase(columns: Sequence[Compared], grades: Sequence[str | None], said: Remarks) -> str:
+    kinds = [column.read_as.kind if isinstance(column, Fuzzy) else None for column in columns]
+    of_people = {grade for kind, grade in zip(kinds, grades, strict=True) if kind == "person" and grade}
+    names: dict[str | None, list[str]] = defaultdict(list)
+    for index, (column, kind, grade) in enumerate(zip(columns, kinds, grades, strict=True)):
+        moved = kind == "address" and grade == DIFFERENT and of_people and of_people <= {SAME, SIMILAR}
+        remark = "moved house?" if moved else "; ".join(said.get(index, ()))
+        names[grade].append(column.column.replace("_", " ") + (f" ({remark})" if remark else ""))
+    return "; ".join(f"{grade} {_listed(names[grade])}" for grade in GRADES if names[grade])
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -76,6 +76,13 @@ def test_words_come_with_their_weights_and_partners():
     assert title.weight < last.weight
 
 
+def test_the_reason_is_in_a_persons_words():
+    on = [fs.Fuzzy(name, kind=kind) for name, kind in {"name": "person", "home": "address", "born_on": "date"}.items()]
+    rows = [("Bob Okafor", "12 Tansy Close", "1980-03-14"), ("Robert Okafor", "907 Mill Lane", "1980-03-14")]
+    reason = why(group(rows, on=on), 0, 1).why
+    assert reason == "same born on; similar name (Bob: short for Robert); different home (moved house?)"
+
+
 TWO = ["name", "city"]
 
 
@@ -102,6 +109,12 @@ TWO = ["name", "city"]
             [("Ida Voss", "Leeds")],
             [("Ida Voss", "Leedz")],
             {"on": ["name", fs.Fuzzy("city", min_similarity=0.99)]},
+        ),
+        (
+            "must agree",
+            [("Ida Voss", "Leeds")],
+            [("Ida Voss", "York")],
+            {"on": ["name", fs.Fuzzy("city", must_agree=True)], "threshold": 0.2},
         ),
         ("no shared key", ["xmarlowex xquinterox"], ["ymarlowey yquinteroy", *OTHERS], {"threshold": 0.4}),
     ],
@@ -180,9 +193,9 @@ def test_rules_between_other_members_of_two_groups():
 
 
 def test_every_pair_of_a_grouping_is_accounted_for():
-    words = [name.split()[0] + str(number) + "x" for number, name in enumerate(OTHERS[:40])]
+    words = list(dict.fromkeys(name.split()[0] for name in OTHERS))
     rows = [" ".join(words[start : start + 8]) for start in range(30)]  # each shades into the next
-    result = group(rows, threshold=0.7, typical=False, shards=2)
+    result = group(rows, on=fs.Fuzzy("name", kind="text"), threshold=0.7, typical=False, shards=2)
     canonical, scores = result.rows["canonical"], result.all_pairs(rows, rows)
     explanations = explained(result, combinations(range(30), 2))
     for each in explanations:

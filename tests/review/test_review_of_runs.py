@@ -52,7 +52,7 @@ def test_spark_gives_the_same(on_pandas, spark, monkeypatch):
 @pytest.mark.parametrize("keys", [KEYS, {}], ids=["keys", "no keys"])
 def test_each_row_has_its_runners_up_and_a_small_reference_is_whole(keys):
     orders, customers = sample_data()
-    data = data_of(fs.review(fs.lookup(orders, customers, ON, threshold=0.95, **keys)))
+    data = data_of(fs.review(fs.lookup(orders, customers, ON, threshold=0.99, **keys)))
     ranked = fs.lookup(orders, customers, ON, threshold=0, max_matches=4, **KEYS)
     best = ranked.groupby(["buyer", "street"])["_Similarity"].agg(lambda scores: scores.round(4).tolist()[:4])
     unmatched = [item for item in data["items"] if not item["members"]]
@@ -65,7 +65,7 @@ def test_each_row_has_its_runners_up_and_a_small_reference_is_whole(keys):
 
 @pytest.mark.parametrize("key", ["id", None])
 def test_groups_have_their_nearest_outsiders(key):
-    result = fs.group(sample_data()[1], ["name", "street"], threshold=0.95, key=key)
+    result = fs.group(sample_data()[1], ["name", "street"], threshold=0.99, key=key)
     group_of = dict(zip(result["_key_in"].astype(str), result["_key_out"], strict=True))
     items = data_of(fs.review(result))["items"]
     pairs = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from math import floor
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.api.results import Replay
+from fuzzyspark.arrays import row_sums
 from fuzzyspark.blocking.scoring import ComparedPairs
 from fuzzyspark.columns import Compared, Fuzzy
+from fuzzyspark.comparators.comparison import Comparison
 from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.quality.explain.findings import Cause, ColumnPart, Value, Word, shown
 from fuzzyspark.quality.explain.rows import Rows
@@ -39,6 +42,8 @@ class Asked:
         self.comparison = scorer.compare(pairs, pairs + self.count)
         self.compared = ComparedPairs(scorer, pairs, pairs + self.count, self.comparison)
         self.records = pa.table({name: records[name] for name in ("text", "exact_key")})
+        self._disagreeing = scorer.disagreeing(pairs, pairs + self.count)
+        self._shares = _shares(self.comparison)
         self._blank = records["blank"].reshape(2, -1)
         self._exact_keys = [
             make_records([raw], Spec((column,)))["exact_key"].reshape(2, -1)
@@ -66,7 +71,7 @@ class Asked:
             words, scores = {}, []
             if isinstance(column, Fuzzy):
                 words = {at: self._words[at * len(self.spec.fuzzy) + fuzzy] for at in (pair, pair + self.count)}
-                scores = [rounded(values[pair, fuzzy]) for values in (self.comparison.columns, self.comparison.share)]
+                scores = [rounded(values[pair, fuzzy]) for values in (self.comparison.columns, self._shares)]
                 fuzzy += 1
             left, right = (
                 Value(typed[at], normalised[at], tuple(words.get(at, ()))) for at in (pair, pair + self.count)
@@ -81,7 +86,8 @@ class Asked:
         )
         at = [self.spec.fuzzy.index(column) if isinstance(column, Fuzzy) else None for column in self.spec.on]
         by_column = ([None if index is None else parts[index] for index in at] for parts in scores)
-        return reasons(self.spec.on, list(map(Pair, rows[: self.count], rows[self.count :], by_column)))
+        pairs = list(map(Pair, rows[: self.count], rows[self.count :], by_column))
+        return reasons(self.spec.on, pairs, range(self.count), self.spec.delimiters)
 
     def blank_cause(self, pair: int) -> Cause:
         sides = [side for side, blank in zip(("left", "right"), self._blank[:, pair], strict=True) if blank]
@@ -101,10 +107,16 @@ class Asked:
                 yield Cause("exact column", f"{values} in {name!r} are not equal", remedy, self._loosened(pair))
 
     def floor_causes(self, pair: int) -> Iterator[Cause]:
+        for name in (column.column for column in self._disagreeing_in(pair)):
+            reason = f"both rows have a value in {name!r}, and it is not the same one"
+            yield Cause("must agree", reason, f"must_agree=False for {name!r}", self._loosened(pair))
         for column, score in self._under_floor(pair).items():
             reason = f"{column.column!r} scores {rounded(score)}, under its min_similarity of {column.min_similarity}"
             remedy = f"min_similarity={just_under(score)} for {column.column!r}"
             yield Cause("column floor", reason, remedy, self._loosened(pair))
+
+    def _disagreeing_in(self, pair: int) -> list[Fuzzy]:
+        return list(compress(self.spec.fuzzy, self._disagreeing[pair]))
 
     def _under_floor(self, pair: int) -> dict[Fuzzy, float]:
         scores = zip(self.spec.fuzzy, self.comparison.columns[pair], strict=True)
@@ -118,7 +130,9 @@ class Asked:
             shut = exact_keys[0, pair] != exact_keys[1, pair]
             if isinstance(column, Fuzzy):
                 least = just_under(under[column]) if column in under else column.min_similarity
-                columns.append(replace(column, min_similarity=least, numerals="neither" if shut else column.numerals))
+                agree = column.must_agree and column not in self._disagreeing_in(pair)
+                numerals = "neither" if shut else column.numerals
+                columns.append(replace(column, min_similarity=least, must_agree=agree, numerals=numerals))
             elif not shut:
                 columns.append(column)
         return {"on": tuple(columns)}
@@ -141,6 +155,13 @@ def just_under(score: float) -> float:
     """The highest setting, in hundredths, that a score reaches."""
     hundredths = floor(score * 100) + 1
     return next(step / 100 for step in range(hundredths, -1, -1) if step / 100 <= score)
+
+
+def _shares(comparison: Comparison) -> np.ndarray:
+    """Each column's share, less what a conflict cost the whole row, so that the parts add up to the similarity."""
+    parts = row_sums(comparison.share * comparison.columns)
+    kept = np.divide(comparison.similarity, parts, out=np.ones(len(parts)), where=parts > 0)
+    return comparison.share * np.minimum(kept, 1)[:, None]
 
 
 def _words(scorer: Scorer, count: int) -> list[list[Word]]:
