@@ -1,4 +1,4 @@
-"""How two rows compare, in a person's words: "same born and phone; similar name (Bob: short for Robert)"."""
+"""How two rows compare, in a person's words: "same born and phone; similar name (Bill: short for William)"."""
 
 from collections import defaultdict
 from collections.abc import Sequence
