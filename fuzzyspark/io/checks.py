@@ -1,4 +1,4 @@
-"""What can be refused before Spark starts."""
+"""What can be refused from the endpoints and the disk alone, before any row is read."""
 
 import os
 import re
@@ -6,14 +6,44 @@ from collections.abc import Sequence
 from itertools import combinations, product
 from pathlib import Path, PurePosixPath
 
-from fuzzyspark.errors import ConfigError
-from fuzzyspark.io.endpoints import Destination, Endpoint, Source, data_files
+from fuzzyspark.errors import ConfigError, NeedsSpark
+from fuzzyspark.io import logins
+from fuzzyspark.io.destinations import Destination
+from fuzzyspark.io.endpoints import Endpoint, Source
+from fuzzyspark.io.paths import data_files, require_native
+
+_PLACE_PROPERTIES = ("database", "server", "instance")
+_BEYOND_DELTALAKE = set("[]^|")  # it cannot make a URL of a path that holds one of these
+
+
+def needs_spark(endpoint: Endpoint) -> bool:
+    """True for a database, a catalog table and a URI, and for two rare kinds of local folder."""
+    return why_spark(endpoint) is not None
+
+
+def why_spark(endpoint: Endpoint) -> str | None:
+    path = endpoint.local
+    if path is None:
+        return {"jdbc": "is in a database", "table": "is in a catalog"}.get(endpoint.kind, "is behind a URI")
+    if endpoint.kind == "delta" and _BEYOND_DELTALAKE & set(str(path.resolve())):
+        return "is a Delta table with [, ], ^ or | in its path"
+    if endpoint.kind == "jsonl" and path.is_dir() and any(map(Path.is_dir, data_files(path))):
+        return "is a partitioned folder of JSON Lines"
+    return None
+
+
+def require_local(endpoint: Endpoint) -> Path:
+    if reason := why_spark(endpoint):
+        raise NeedsSpark(f"{endpoint} {reason}, which needs Spark; install Java 17 or 21 and fuzzyspark[spark] to use it")
+    assert endpoint.local
+    return endpoint.local
 
 
 def check(sources: Sequence[Source], destinations: Sequence[Destination]) -> None:
     """Refuse a missing input or password, and an output that exists unasked, is an input, or is named twice."""
     for endpoint in (*sources, *destinations):
         endpoint.password()
+        require_native(endpoint.path or "")
     for source in sources:
         if source.local and not os.path.exists(source.local):
             raise ConfigError(f"{source.path} does not exist; check the path")
@@ -34,26 +64,11 @@ def check_apart(source: Source, destination: Destination) -> None:
         raise ConfigError(f"writing {destination} would change an input ({source}); write somewhere else")
 
 
-def check_columns(source: Source, wanted: Sequence[str]) -> list[str] | None:
-    """Refuse a local CSV, Excel or Parquet file that lacks a wanted column. Returns its columns; None for others."""
-    from fuzzyspark.io import grids
-    from fuzzyspark.io.header import spelt_as
-
-    if source.local and source.is_text:
-        files = grids.opened(grids.local_files(source))
-        return grids.read_table(*next(files), wanted).names
-    if source.local and source.local.is_file() and source.kind == "parquet":
-        from fuzzyspark.io.parquet_files import open_parquet
-
-        with open_parquet(source) as file:
-            return spelt_as(file.schema_arrow.names, wanted, source)
-    return None
-
-
 def check_side_files(paths: Sequence[str], others: Sequence[Endpoint], *, overwrite: bool) -> None:
     """The same refusals for small files that are written beside the rows, such as a model or a report."""
     files = [Endpoint(path=path, format="csv") for path in paths]
     for at, file in enumerate(files):
+        require_native(paths[at])
         if any(_overlap(file, other) for other in (*others, *files[:at])):
             raise ConfigError(f"{file} is also an input or another output; write somewhere else")
         if not file.local or file.local.is_dir():
@@ -76,9 +91,14 @@ def _check_parent(destination: Endpoint, path: Path) -> None:
 def _check_place(destination: Destination, path: Path) -> None:
     if not os.path.exists(path):
         _check_parent(destination, path)
-    elif destination.mode == "error":
+        return
+    if destination.mode == "error":
         raise exists_error(destination)
-    elif not path.is_dir():
+    if not os.access(path, os.W_OK):
+        raise ConfigError(f"cannot write {destination}: it is read-only; choose another place")
+    if destination.kind != "delta":
+        _check_parent(destination, path.resolve())  # its replacement is built beside it
+    if not path.is_dir():
         if not destination.is_file or not path.is_file():
             raise ConfigError(
                 f"{destination.path} is not the kind of file or folder to be written; choose another name"
@@ -88,12 +108,11 @@ def _check_place(destination: Destination, path: Path) -> None:
 
 
 def _is_earlier_output(destination: Destination, folder: Path) -> bool:
-    """Overwriting removes a whole folder, so it must hold nothing but what Spark writes."""
+    """Overwriting removes a whole folder, so it must hold nothing but part files and their markers."""
     if (folder / "_delta_log").is_dir() or destination.kind == "delta":
         return (folder / "_delta_log").is_dir() and destination.kind == "delta"
-    ending = {"tsv": ".csv", "jsonl": ".json"}.get(destination.kind, f".{destination.kind}")
     parts = [entry.name for entry in data_files(folder)]
-    if destination.mode == "append" and not all(name.endswith(ending) for name in parts):
+    if destination.mode == "append" and not all(name.endswith(destination.part_suffix) for name in parts):
         return False
     hidden = {entry.name for entry in folder.iterdir()} - set(parts)
     markers = r"_SUCCESS|_(started|committed)_\w+|\..*\.crc|\.DS_Store"
@@ -128,7 +147,7 @@ def _overlap(one: Endpoint, other: Endpoint) -> bool:
     # A query may well read the table that it appends to, to leave out rows that are there already.
     assert isinstance(one, Source) and isinstance(other, Destination)
     named = re.search(rf"(?i)(?<![\w$]){re.escape(_table(other)[-1])}(?![\w$])", one.query or "")
-    return bool(named) and other.mode == "overwrite"
+    return bool(named) and other.deletes_rows
 
 
 def _server(endpoint: Endpoint) -> tuple[str, ...] | None:
@@ -137,7 +156,8 @@ def _server(endpoint: Endpoint) -> tuple[str, ...] | None:
         return None
     url = endpoint.url.lower().replace("127.0.0.1", "localhost")
     address = re.sub(r":(5432|1433)\b", "", re.split("[?;]", url)[0])
-    return (address, *sorted(re.findall(r";\s*(?:database|server|instance)(?:name)?\s*=\s*\{?([^;}]*)", url)))
+    given = logins.properties(url).items()
+    return (address, *sorted(value for name, value in given if name.removesuffix("name") in _PLACE_PROPERTIES))
 
 
 def _table(endpoint: Endpoint) -> list[str]:

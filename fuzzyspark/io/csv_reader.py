@@ -1,45 +1,123 @@
-"""CSV and TSV files, through the standard library's strict reader.
+"""CSV and TSV files.
 
-Spark's reader is not used: it turns undecodable bytes into U+FFFD and lets an unclosed quote swallow rows.
+Spark's reader turns undecodable bytes into U+FFFD, and both it and Arrow's let an unclosed quote swallow rows. So Arrow
+parses only blocks whose quotes are in order and whose rows fit the header. Any other block goes through the standard
+library's strict reader, which pads short rows or names the row at fault.
 """
 
 import csv
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from io import TextIOWrapper
+from collections.abc import Iterator, Sequence
+from io import StringIO
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from fuzzyspark.errors import DataError
-from fuzzyspark.io.endpoints import Source, setting
-from fuzzyspark.io.header import Row, Table, head_size, is_blank, locate, table_from
+from fuzzyspark.io.endpoints import Source
+from fuzzyspark.io.header import Grid, Header, Row, find_header, head_size, is_blank, locate
 
 MAX_VALUE_CHARACTERS = 1 << 24
+BLOCK_CHARACTERS = 1 << 22
+_LINES_TO_CLOSE_A_QUOTE = 1_000
 _DELIMITERS = ",;\t|"
 
 
-def read_csv(stream: IO[bytes], source: Source, wanted: Sequence[str]) -> Table:
+def read_csv(text: TextIO, source: Source, wanted: Sequence[str]) -> Grid:
+    """`text` must leave line endings as they are."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE_CHARACTERS))
-    lines = _lines(stream, source)
-    first = list(islice(lines, head_size(source)))
+    first = list(islice(text, head_size(source)))
     dialect, head = _dialect(first, source, wanted)
-    _, start, _ = locate(head, source, wanted)
-    lines = chain(first, lines)
-    for _ in islice(csv.reader(lines, **dialect), start):  # a title need not be well-formed
+    header = find_header(head, source, wanted)
+    unread = iter(first)
+    for _ in islice(csv.reader(chain(unread, text), **dialect), header.number):  # a title need not be well-formed
         pass
-    return table_from(head, _rows(lines, dialect, start, source), source, wanted, pad=source.pad_rows)
+    return header, _body("".join(unread), text, header, dialect)
 
 
-def _lines(stream: IO[bytes], source: Source) -> Iterator[str]:
+def _body(start: str, text: TextIO, header: Header, dialect: dict[str, Any]) -> Iterator[pa.RecordBatch]:
+    number = header.number
+    while block := _block(start, text):
+        start = ""
+        cells = _regular_cells(block, header, dialect)
+        if cells is not None:
+            yield from _without_blank_rows(cells.select(header.kept).rename_columns(header.names)).to_batches()
+            number += len(cells)
+        else:
+            rows = _strict_rows(block, text, dialect, number, header.source)
+            yield from header.batches(header.fitted(rows, number, pad=header.source.pad_rows))
+            number += len(rows)
+
+
+def _block(start: str, text: TextIO) -> str:
+    """Whole lines, which most likely end outside quotes."""
+    parts = [start, text.read(BLOCK_CHARACTERS), text.readline()]
+    quotes = sum(part.count('"') for part in parts)
+    while quotes % 2 and parts[-1] and len(parts) < _LINES_TO_CLOSE_A_QUOTE:
+        parts.append(text.readline())
+        quotes += parts[-1].count('"')
+    return "".join(parts)
+
+
+def _regular_cells(block: str, header: Header, dialect: dict[str, Any]) -> pa.Table | None:
+    """One row for each of the block's records, or None if the block is irregular."""
+    delimiter, quoted = dialect["delimiter"], header.source.quoted
+    if dialect.get("skipinitialspace") or not delimiter.isascii() or "\0" in block:  # Arrow can misread past a NUL
+        return None
+    data = block.encode()
+    if quoted and b'"' in data and not _quotes_are_in_order(data, delimiter):
+        return None
+    names = [str(at) for at in range(header.width)]
     try:
-        yield from TextIOWrapper(stream, "utf-8-sig" if source.is_utf8 else source.encoding, newline="")
-    except UnicodeError:
+        cells = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            arrow_csv.ParseOptions(delimiter, quoted and '"', newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:  # a row of another width
+        return None
+    margins = set(range(header.width)) - set(header.kept)
+    return cells if all(cells.column(at).null_count == len(cells) for at in margins) else None
+
+
+def _quotes_are_in_order(data: bytes, delimiter: str) -> bool:
+    """Whether each value that opens with a quote ends with the quote that closes it."""
+    ends = rf"\x{ord(delimiter):02x}\r\n"
+    value = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
+    return pc.match_substring_regex(pa.scalar(data, pa.large_binary()), rf"\A(?:{value}[{ends}])*{value}\z").as_py()
+
+
+def _without_blank_rows(rows: pa.Table) -> pa.Table:
+    blank = pa.scalar(True)
+    for column in rows.columns:
+        blank = pc.and_(blank, pc.fill_null(pc.utf8_is_space(column), True))
+        if not pc.any(blank).as_py():
+            return rows
+    return rows.filter(pc.invert(blank))
+
+
+def _strict_rows(block: str, text: TextIO, dialect: dict[str, Any], after: int, source: Source) -> list[Row]:
+    """The block's records. If the last one runs on past the block, it is read to its end."""
+    lines = list(StringIO(block, newline=""))
+    reader = csv.reader(chain(lines, text), strict=True, **dialect)
+    rows: list[Row] = []
+    try:
+        while reader.line_num < len(lines):
+            rows.append(next(reader))
+    except csv.Error as error:
         raise DataError(
-            f"{source} is not {source.encoding} text; set {setting('encoding')} to how it was saved, "
-            'such as windows-1252 for Excel\'s "CSV" or utf-16 for its "Unicode Text"'
+            f"row {after + len(rows) + 1} of {source} is not valid CSV ({error}); close or double its quotes, "
+            "or set quoted = false (--no-quoted) if the file never quotes its values"
         ) from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"cannot read {source} ({error}); fetch or save it again") from None
+    return rows
 
 
 def _dialect(lines: Sequence[str], source: Source, wanted: Sequence[str]) -> tuple[dict[str, Any], list[Row]]:
@@ -68,15 +146,3 @@ def _lenient(lines: Sequence[str], dialect: dict[str, Any], source: Source) -> l
         return list(csv.reader(lines, **dialect))
     except csv.Error:
         raise DataError(f"{source} has a value of over {MAX_VALUE_CHARACTERS:,} characters; shorten it") from None
-
-
-def _rows(lines: Iterable[str], dialect: dict[str, Any], number: int, source: Source) -> Iterator[Row]:
-    try:
-        for row in csv.reader(lines, strict=True, **dialect):
-            number += 1
-            yield row
-    except csv.Error as error:
-        raise DataError(
-            f"row {number + 1} of {source} is not valid CSV ({error}); close or double its quotes, "
-            "or set quoted = false (--no-quoted) if the file never quotes its values"
-        ) from None

@@ -1,7 +1,7 @@
 """One CSV or TSV file that is safe to open in a spreadsheet."""
 
-import codecs
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 
@@ -10,32 +10,35 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fuzzyspark.errors import DataError
-from fuzzyspark.io.endpoints import Destination
+from fuzzyspark.io.destinations import Destination
+from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.text_values import for_csv
 
 FORMULA = r"^[\s\x00]*[-=+@＝＋－＠]"
 # Signed numbers and telephone numbers, which can call nothing.
 _HARMLESS = r"^\s*[-+][-\d\s().,/]*([eE][-+]?\d+|%|(?i:x|ext\.?) ?\d+)?\s*$"
+_LINE_ENDINGS = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
+_WIDEST_CHARACTER = 4  # bytes, in any encoding
 
 
-def separator(destination: Destination) -> str:
-    return destination.delimiter or ("\t" if destination.kind == "tsv" else ",")
-
-
-def write_csv(names: Sequence[str], batches: Iterable[pa.RecordBatch], destination: Destination, path: Path) -> int:
-    """Returns how many values were escaped."""
-    options = csv.WriteOptions(include_header=False, delimiter=separator(destination), batch_size=8192)
-    encoder = codecs.getincrementalencoder(destination.encoding)()
+def write_csv(rows: Rows, destination: Destination, path: Path) -> int:
+    """Adds to the file if it holds rows already. Returns how many values were escaped."""
+    names = rows.schema.names
+    is_new = not path.exists() or not path.stat().st_size
+    header = [[pa.array([name]) for name in names]] * (is_new and destination.header)
     escaped = 0
-    with path.open("wb") as file:
-        for columns in chain([[pa.array([name]) for name in names]], (batch.columns for batch in batches)):
-            if destination.escape_formulas:
-                columns, counts = zip(*map(_escape, columns), strict=True)
-                escaped += sum(counts)
-            sink = pa.BufferOutputStream()
-            csv.write_csv(pa.record_batch(list(columns), names=names), sink, options)
-            text = sink.getvalue()
+    with path.open("ab") as file, TextIOWrapper(file, destination.encoding, newline="") as text:
+        if not is_new and not _ends_a_line(path, destination.encoding):
+            text.write(_LINE_ENDINGS[destination.line_ending])
+            text.flush()
+        for columns in chain(header, (list(map(for_csv, batch.columns)) for batch in rows.batches if len(batch))):
+            if destination.escape_formulas and destination.is_file:
+                guarded = list(map(_escape, columns))
+                columns = [column for column, _ in guarded]
+                escaped += sum(count for _, count in guarded)
+            lines = _lines(columns, names, destination)
             try:
-                file.write(text if destination.is_utf8 else encoder.encode(str(text, "utf-8")))
+                file.write(lines) if destination.is_utf8 else text.write(str(lines, "utf-8"))
             except UnicodeEncodeError as error:
                 character = f"U+{ord(error.object[error.start]):04X}"
                 raise DataError(
@@ -44,8 +47,50 @@ def write_csv(names: Sequence[str], batches: Iterable[pa.RecordBatch], destinati
     return escaped
 
 
+def without_guard(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """The column without the apostrophe that writing put before a formula."""
+    return pc.replace_substring_regex(column, f"^'({FORMULA[1:]})", r"\1", max_replacements=1)
+
+
+def _ends_a_line(path: Path, encoding: str) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _WIDEST_CHARACTER))
+        tail = file.read()
+    mark = "".encode(encoding)  # the byte-order mark, if the encoding writes one
+    return tail.endswith(tuple(end.encode(encoding).removeprefix(mark) for end in "\r\n"))
+
+
+def _lines(columns: Sequence[pa.Array], names: Sequence[str], destination: Destination) -> pa.Buffer:
+    if (destination.quote, destination.line_ending) == ("text", "lf"):
+        options = csv.WriteOptions(include_header=False, delimiter=destination.separator, batch_size=8192)
+        csv.write_csv(pa.record_batch(list(columns), names=names), sink := pa.BufferOutputStream(), options)
+        return sink.getvalue()
+    # Arrow's writer has one line ending, and cannot leave a value that holds a quote unquoted.
+    cells = [_cells(column, name, destination) for column, name in zip(columns, names, strict=True)]
+    rows = pc.binary_join_element_wise(*cells, destination.separator, null_handling="replace")
+    lines = pa.concat_arrays([rows, pa.array([""])])
+    ending = _LINE_ENDINGS[destination.line_ending]
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), ending)[0].as_buffer()
+
+
+def _cells(column: pa.Array, name: str, destination: Destination) -> pa.Array:
+    text = column.cast(pa.string())
+    if destination.quote == "none":
+        if pc.any(pc.match_substring_regex(text, rf"[\x{ord(destination.separator):02x}\r\n]")).as_py():
+            raise DataError(
+                f"a value in {name!r} holds the delimiter or a line break, which would shift the values after it in "
+                f'{destination}; set quote = "text", or choose another delimiter'
+            )
+        return text
+    if destination.quote == "all":
+        text = text.fill_null("")
+    elif not pa.types.is_string(column.type):
+        return text
+    return pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+
+
 def _escape(column: pa.Array) -> tuple[pa.Array, int]:
-    if not pa.types.is_string(column.type) and not pa.types.is_large_string(column.type):
+    if not pa.types.is_string(column.type):
         return column, 0
     suspect = pc.match_substring_regex(column, FORMULA)
     if not pc.any(suspect).as_py():  # true_count can crash pyarrow 14

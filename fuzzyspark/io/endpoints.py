@@ -1,18 +1,19 @@
-"""Where rows come from and go to. The fields double as job-file keys, and nothing here needs Spark."""
+"""Where rows come from, and what sources and destinations share. The fields double as job-file keys."""
 
 import codecs
-import os
 import re
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Literal, get_args
-from urllib.parse import unquote, urlsplit
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 from fuzzyspark.errors import ConfigError, suggestion
+from fuzzyspark.io import logins
 from fuzzyspark.io.databases import DATABASES, Database
+from fuzzyspark.io.paths import data_files, local_path, suffix_of
+from fuzzyspark.settings import flag, option
 
 Format = Literal["csv", "tsv", "excel", "parquet", "jsonl", "delta"]
-Mode = Literal["error", "overwrite", "append"]
+Mode = Literal["error", "overwrite", "append", "merge"]
 
 SUFFIXES = {
     ".csv": "csv",
@@ -27,7 +28,7 @@ SUFFIXES = {
 # Other names that can be read but not written.
 READ_SUFFIXES = {**SUFFIXES, ".xlsm": "excel", ".json": "jsonl"}
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods")
-_SECRET_IN_URL = re.compile(r"(?i)(password|pwd|secret|token)\s*=|://[^/;?@]*:[^/;?@]*@|:thin:[^@]+/[^@]+@")
+MAX_CONNECTIONS = 64
 
 
 def setting(field: str) -> str:
@@ -35,42 +36,29 @@ def setting(field: str) -> str:
     return f"{field} (--{field.replace('_', '-')})"
 
 
-def data_files(folder: Path) -> list[Path]:
-    """A folder's entries, less those that Spark and Excel keep for themselves."""
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith(("_", ".", "~$")))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
     """A file or folder (`path`), a catalog table (`table`), or a database's table (`url` and `table`).
 
-    `format` follows from the path unless given. `password_env` names the environment variable that holds the
-    password of `user`; the password itself is never a field.
+    `format` follows from the path unless given. A password is never a field: three fields say where to find it.
     """
 
     path: str | None = None
-    format: Format | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
-    encoding: str = "utf-8"
-    table: str | None = None
+    format: Format | None = option(None, "the kind of file (default: from the name)")
+    sheet: str | None = option(None, "the workbook's sheet")
+    delimiter: str | None = option(None, "what parts the values of a CSV row")
+    encoding: str = option("utf-8", "a CSV file's encoding, such as windows-1252 (default: utf-8)")
+    table: str | None = option(None, "the table, with a JDBC URL")
     url: str | None = None
-    user: str | None = None
-    password_env: str | None = None
+    user: str | None = option(None, "the database user")
+    password_env: str | None = option(None, "the environment variable that holds the user's password")
+    password_file: str | None = option(None, "the file that holds the user's password")
+    password_secret: str | None = option(None, "the Databricks secret that holds the user's password, as SCOPE/KEY")
+    connections: int = option(8, "the most connections to a database at one time (default: 8)")
 
     def __post_init__(self) -> None:
-        if _SECRET_IN_URL.search(self.url or "") or re.match(r"\w+://[^/@]*:[^/@]*@", self.path or ""):
-            raise ConfigError(
-                "the URL holds a password, which would reach Spark's logs; "
-                f"put it in an environment variable and name that with {setting('password_env')}"
-            )
-        if self.url is not None:
-            if not self.url.startswith("jdbc:"):
-                raise ConfigError("url must be a JDBC URL, such as jdbc:postgresql://HOST/DATABASE")
-            if self.table:
-                self.database.parts(self.table)
-        elif self.user or self.password_env:
-            raise ConfigError("user and password_env belong to a database; give its url too")
+        self._check_choices()
+        self._check_login()
         if self.path is not None and (self.table or self.url):
             raise ConfigError(f"{self.path} is given with a table or url; use either a path or a table")
         if self.format is not None and self.format not in get_args(Format):
@@ -83,8 +71,35 @@ class Endpoint:
             raise ConfigError(f"encoding {self.encoding!r} is unknown; use one such as windows-1252") from None
         if self.sheet is not None and self.kind != "excel":
             raise ConfigError(f"{self.path or self} is not a workbook; leave out {setting('sheet')}")
-        if (self.delimiter or not self.is_utf8) and self.kind not in ("csv", "tsv"):
+        if (self.delimiter or not self.is_utf8) and not self.is_csv:
             raise ConfigError(f"{self} is read or written as {self.kind}; delimiter and encoding are for CSV and TSV")
+
+    def _check_choices(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type is bool or (field.type == bool | None and value is not None):
+                flag(field.name, value)
+            elif get_origin(field.type) is Literal and value not in get_args(field.type):
+                raise ConfigError(f"{field.name} is {value!r}; {suggestion(str(value), get_args(field.type))}")
+
+    def _check_login(self) -> None:
+        if logins.holds_secret(self.url or "") or re.match(r"\w+://[^/@]*:[^/@]*@", self.path or ""):
+            raise ConfigError(
+                "the URL holds a password, which would reach Spark's logs; "
+                f"put it in an environment variable and name that with {setting('password_env')}"
+            )
+        passwords = sum(map(bool, (self.password_env, self.password_file, self.password_secret)))
+        if passwords > 1:
+            raise ConfigError("a login has one password; give one of password_env, password_file and password_secret")
+        if self.connections not in range(1, MAX_CONNECTIONS + 1):
+            raise ConfigError(f"connections is {self.connections!r}; use 1 to {MAX_CONNECTIONS}")
+        if self.url is None:
+            if self.user or passwords:
+                raise ConfigError("a user and a password belong to a database; give its url too")
+        elif not self.url.startswith("jdbc:"):
+            raise ConfigError("url must be a JDBC URL, such as jdbc:postgresql://HOST/DATABASE")
+        elif self.table:
+            self.database.parts(self.table)
 
     def __str__(self) -> str:
         if self.path is not None:
@@ -93,22 +108,22 @@ class Endpoint:
 
     @property
     def suffix(self) -> str:
-        """Empty for a path that ends in a slash, which names a folder."""
-        return "" if not self.path or self.path.endswith("/") else PurePosixPath(self.path).suffix.lower()
+        return suffix_of(self.path or "")
 
     @property
     def is_utf8(self) -> bool:
         return codecs.lookup(self.encoding).name == "utf-8"
 
     @property
+    def is_csv(self) -> bool:
+        return self.kind in ("csv", "tsv")
+
+    @property
     def database(self) -> Database:
         return DATABASES.get(self.protocol or "", Database())
 
     def password(self) -> str | None:
-        if self.password_env and self.password_env not in os.environ:
-            # The name stays out of the message: people paste the password itself there by mistake.
-            raise ConfigError(f"no password for {self}: set the variable that {setting('password_env')} names")
-        return os.environ[self.password_env] if self.password_env else None
+        return logins.password_of(self)
 
     @property
     def protocol(self) -> str | None:
@@ -118,10 +133,7 @@ class Endpoint:
     @property
     def local(self) -> Path | None:
         """The path on this machine's disk; None for a table, or for a URI such as s3a://bucket/key."""
-        if not self.path or re.match(r"(?!file:)[A-Za-z][\w+.-]+:/", self.path):
-            return None
-        path = unquote(urlsplit(self.path).path) if self.path.startswith("file:") else self.path
-        return Path(os.path.abspath(os.path.expanduser(path)))
+        return local_path(self.path) if self.path else None
 
     @property
     def kind(self) -> str:
@@ -135,31 +147,27 @@ class Endpoint:
         return self._format_by_name()
 
     def _format_by_name(self) -> str:
-        raise NotImplementedError
+        return SUFFIXES.get(self.suffix, "parquet")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source(Endpoint):
-    """An input. With `url`, `query` may stand for `table`.
+    """An input. With `url`, `query` may stand for `table`."""
 
-    `header_row` (from 1) fixes the header of a CSV file or sheet. Without it, the header is the first row that
-    holds the wanted columns. `header` gives the names for a file that has no such row. `number_repeats` reads a
-    second "Name" as "Name_2", `pad_rows` fills a short CSV row with nulls, and `quoted=False` reads " as data.
-    """
-
-    query: str | None = None
-    header_row: int | None = None
-    header: list[str] | None = None
-    number_repeats: bool = False
-    pad_rows: bool = False
-    quoted: bool = True
+    query: str | None = option(None, "a query to read instead of a table, with a JDBC URL")
+    partition_column: str | None = option(None, "a number or date by whose ranges several connections read a database")
+    header_row: int | None = option(None, "the header's row (default: the first with the named columns)")
+    header: list[str] | None = option(None, "names for a file with no header")
+    number_repeats: bool = option(False, "read a repeated column name as NAME_2")
+    pad_rows: bool = option(False, "fill a short CSV row with nulls")
+    quoted: bool = option(True, 'whether " in a CSV file quotes a value, or is data')
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if sum(map(bool, (self.path, self.table, self.query))) != 1:
             raise ConfigError("a source needs exactly one of path, table and query")
-        if self.query and not self.url:
-            raise ConfigError("a query runs in a database; give its url too")
+        if (self.query or self.partition_column) and not self.url:
+            raise ConfigError("a query and a partition_column belong to a database; give its url too")
         if self.header_row is not None and not 1 <= self.header_row <= 1_000_000:
             raise ConfigError(f"header_row is {self.header_row}; use a row's number, from 1 to 1,000,000")
         if (self.header_row or self.header) and not self.is_text:
@@ -172,65 +180,8 @@ class Source(Endpoint):
 
     def _format_by_name(self) -> str:
         inside = data_files(self.local) if self.local and self.local.is_dir() else []
-        name = inside[0].name if inside else self.path or ""
-        suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
+        name = inside[0].name if inside else (self.path or "").rstrip("/\\")
+        suffix = suffix_of(name.lower().removesuffix(".gz"))
         if suffix in OTHER_WORKBOOKS:
             raise ConfigError(f"cannot read a {suffix} workbook; save {name} as .xlsx")
         return READ_SUFFIXES.get(suffix, "parquet")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Destination(Endpoint):
-    """An output: one file if the path ends in a file suffix such as .csv, else a folder written in parallel.
-
-    `mode` says what happens when it exists. `escape_formulas=False` keeps the bytes of a single CSV file's values.
-    """
-
-    mode: Mode = "error"
-    escape_formulas: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.path and not self.table:
-            raise ConfigError("a destination needs a path or a table")
-        if self.mode not in get_args(Mode):
-            raise ConfigError(f"mode is {self.mode!r}; {suggestion(self.mode, get_args(Mode))}")
-        if self.url and self.protocol not in DATABASES:
-            raise ConfigError(f"cannot write to a {self.protocol} database; use {' or '.join(DATABASES)}")
-        if not self.format and self.suffix in {".gz", ".zip", *OTHER_WORKBOOKS, *READ_SUFFIXES} - set(SUFFIXES):
-            raise ConfigError(f"cannot write a {self.suffix} file; end the name in one of {', '.join(SUFFIXES)}")
-        if self.table and self.format not in ((None,) if self.url else (None, "parquet", "delta")):
-            raise ConfigError(f"{self} cannot have the format {self.format}; leave it out")
-        if self.is_file and self.mode == "append":
-            raise ConfigError(f"cannot append to the single file {self.path}; use a folder, a table or Delta")
-        if self.is_file and not self.local:
-            raise ConfigError(f"the single file {self.path} needs a local or mounted path; or write a folder there")
-        # Arrow takes one byte, and does not quote numbers, dates or switches.
-        if self.is_file and re.fullmatch(r"[^\x01-\x7f]|[-+.0-9a-zE]", self.delimiter or ""):
-            raise ConfigError(
-                f"a single file cannot have the delimiter {self.delimiter!r}; use one such as ; or |, or write a folder"
-            )
-        if not self.is_file and not self.is_utf8:
-            raise ConfigError(f"a folder is always written as UTF-8; leave out encoding, or write {self.path}.csv")
-        if self.sheet is not None and not re.fullmatch(r"(?!')[^][:*?/\\\x00-\x1f]{1,31}(?<!')", self.sheet):
-            raise ConfigError(f"Excel refuses the sheet name {self.sheet!r}; use 1 to 31 characters without []:*?/\\")
-
-    def _format_by_name(self) -> str:
-        return SUFFIXES.get(self.suffix, "parquet")
-
-    @property
-    def is_file(self) -> bool:
-        named = self.suffix in SUFFIXES or (self.format is not None and self.suffix != "")
-        return self.kind == "excel" or (named and self.kind != "delta")
-
-
-@dataclass(frozen=True)
-class Written:
-    """What `write` did for one destination. `str()` is its line in a closing summary."""
-
-    destination: Destination
-    escaped: int = 0
-
-    def __str__(self) -> str:
-        note = f" (values that a spreadsheet would run as formulas, now led by ': {self.escaped:,})"
-        return f"Wrote {self.destination}{note if self.escaped else ''}"

@@ -1,28 +1,33 @@
 """The sheets of an .xlsx workbook, as the text that was typed into them."""
 
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from functools import cache
+from io import BytesIO
 from itertools import chain, islice
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import load_workbook
 
 from fuzzyspark.errors import ConfigError, DataError, FuzzySparkError, LimitError, suggestion
 from fuzzyspark.io.endpoints import Source, setting
-from fuzzyspark.io.header import Row, Table, head_size, locate, table_from
+from fuzzyspark.io.excel_cells import ErrorValue, cell_text
+from fuzzyspark.io.header import Grid, Row, find_header, head_size, locate
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 50_000_000
 MAX_ROWS = 1_048_576
+# A Strict workbook holds the same cells under other namespaces.
+_STRICT = b'="http://purl.oclc.org/ooxml/'
+_TRANSITIONAL = {
+    _STRICT + b"spreadsheetml/main": b'="http://schemas.openxmlformats.org/spreadsheetml/2006/main',
+    _STRICT + b"officeDocument/": b'="http://schemas.openxmlformats.org/officeDocument/2006/',
+}
 
 
-def read_excel(stream: IO[bytes], source: Source, wanted: Sequence[str]) -> Table:
+def read_excel(stream: IO[bytes], source: Source, wanted: Sequence[str]) -> Grid:
     """The named sheet or, without a name, the only visible one that holds the wanted columns."""
     with _unreadable(source):
         unpacked = sum(member.file_size for member in ZipFile(stream).infolist())
@@ -31,22 +36,44 @@ def read_excel(stream: IO[bytes], source: Source, wanted: Sequence[str]) -> Tabl
                 f"{source} unpacks to {unpacked >> 20:,} MB and the limit is {MAX_UNPACKED_BYTES >> 20:,} MB; "
                 "save the sheet as CSV"
             )
-        book = _Workbook(stream, source)
+        book = _Workbook(_transitional(stream), source)
     rows = {title: book.rows(title) for title in book.titles()}
     heads = {title: list(islice(sheet, head_size(source))) for title, sheet in rows.items()}
     lacking = {title: locate(head, source, wanted)[0] for title, head in heads.items()}
     if len(fitting := [title for title in heads if not lacking[title] and any(map(any, heads[title]))]) > 1:
         raise DataError(f"{source} has the sheets {', '.join(map(repr, fitting))}; name one with {setting('sheet')}")
     title = fitting[0] if fitting else min(lacking, key=lacking.__getitem__)
-    _, start, _ = locate(heads[title], source, wanted)
-    return table_from(heads[title], chain(heads[title][start:], rows[title]), source, wanted, pad=True)
+    header = find_header(heads[title], source, wanted)
+    fitted = header.fitted(chain(heads[title][header.number :], rows[title]), header.number, pad=True)
+    return header, header.batches(["" if isinstance(cell, ErrorValue) else cell for cell in row] for row in fitted)
+
+
+def _transitional(stream: IO[bytes]) -> IO[bytes]:
+    """The workbook in the usual form of .xlsx, the only one that openpyxl reads."""
+    strict = ZipFile(stream)
+    if _STRICT not in strict.read("_rels/.rels"):
+        return stream
+    with ZipFile(result := BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as usual:
+        for name in strict.namelist():
+            part = strict.read(name)
+            for old, new in _TRANSITIONAL.items():
+                part = part.replace(old, new)
+            usual.writestr(name, part)
+    return result
+
+
+def _opened(stream: IO[bytes], results: bool) -> Any:
+    book = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
+    # Left to itself, openpyxl replaces a number that is too large for its cell's date format with #VALUE!.
+    book._date_formats = set()
+    return book
 
 
 class _Workbook:
     def __init__(self, stream: IO[bytes], source: Source) -> None:
         self.source = source
         warnings.filterwarnings("ignore", module=r"openpyxl\.")  # about features that only a writer would lose
-        self.open = cache(lambda results: load_workbook(stream, read_only=True, data_only=results, keep_links=False))
+        self.open = cache(lambda results: _opened(stream, results))
         self.sheets = self.open(False).worksheets
 
     def titles(self) -> list[str]:
@@ -83,7 +110,7 @@ class _Workbook:
                             f"the formula in cell {unknown[0].coordinate} of {self.source} has no stored result; "
                             "open the workbook in a spreadsheet and save it"
                         )
-                yield [_text(cell) for cell in cells]
+                yield [cell_text(cell) for cell in cells]
 
 
 @contextmanager
@@ -96,38 +123,3 @@ def _unreadable(source: Source) -> Iterator[None]:
         raise DataError(
             f"{source} is not a readable .xlsx workbook ({type(error).__name__}); save it as .xlsx, without a password"
         ) from None
-
-
-def _text(cell: Any) -> str:
-    match value := cell.value:
-        case None:
-            return ""
-        case str():  # the format stores a control character as _x000D_, and the _ of such text as _x005F_
-            return (
-                re.sub("_x(00[01][0-9A-F]|005F)_", lambda code: chr(int(code[1], 16)), value)
-                if "_x0" in value
-                else value
-            )
-        case bool():
-            return str(value).upper()
-        case int() | float():
-            return _number(value, cell.number_format)
-        case datetime() if value.time() == time():
-            return str(value.date())
-        case timedelta():
-            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-        case date() | time():
-            return str(value)
-    raise TypeError(type(value))
-
-
-def _number(value: float, style: str | None) -> str:
-    """The 15 digits that Excel keeps, without an exponent. A mask such as 00000 or 000-0000 restores leading zeros."""
-    digits = str(value) if isinstance(value, int) else format(Decimal(f"{value:.15g}"), "f")
-    mask = re.sub(r'[\\"]', "", style or "")
-    if digits.isdigit() and re.fullmatch("0[-0 ]*0", mask):
-        digits = digits.zfill(mask.count("0"))
-        extra = len(digits) - mask.count("0")
-        return digits[:extra] + mask.replace("0", "{}").format(*digits[extra:])
-    return digits

@@ -1,73 +1,64 @@
-"""CSV files and workbooks, alone or in a folder, as column names and Arrow batches. Nothing here needs Spark."""
+"""CSV files and workbooks, alone or in a folder, as columns of text."""
 
-from __future__ import annotations
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-import gzip
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
-from typing import IO, TYPE_CHECKING, cast
+import pyarrow as pa
 
 from fuzzyspark.errors import DataError
 from fuzzyspark.io.csv_reader import read_csv
-from fuzzyspark.io.endpoints import Source, data_files
-from fuzzyspark.io.header import Row, Table
+from fuzzyspark.io.endpoints import Source
+from fuzzyspark.io.header import Grid, Header
+from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.text_files import local_files, open_bytes, open_text
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+_TOTALS = re.compile(r"(?i)\s*(grand )?totals?:?\s*")
 
-_BATCH_CELLS = 20_000  # small enough to stay in the processor's cache
-Opened = tuple[Source, IO[bytes]]
-
-
-def one_file(source: Source, path: str) -> Source:
-    return replace(source, path=path, format=source.kind)  # type: ignore[arg-type]
+log = logging.getLogger("fuzzyspark")
 
 
-def local_files(source: Source) -> list[Source]:
-    assert source.local
-    if not source.local.is_dir():
-        return [source]
-    if files := [one_file(source, str(path)) for path in data_files(source.local) if path.stat().st_size]:
-        return files
-    raise DataError(f"the folder {source} holds no files; check the path")
+def read_grids(source: Source, wanted: Sequence[str]) -> Rows:
+    files = local_files(source)
+    header = header_of(files[0], wanted)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        if header.rows_above:
+            log.warning("Rows above the header of %s, left out: %d", source, header.rows_above)
+        for file in files:
+            yield from rows_under(header.names, file, wanted)
+
+    return Rows(header.schema, batches())
 
 
-def opened(files: Iterable[Source]) -> Iterator[Opened]:
-    """Each file stays open until the next is asked for."""
-    for file in files:
-        try:
-            with open(str(file.local), "rb") as stream:
-                yield file, stream
-        except OSError as error:
-            raise DataError(f"cannot open {file} ({error.strerror}); check the path and its permissions") from None
+def header_of(file: Source, wanted: Sequence[str], content: bytes | None = None) -> Header:
+    with _opened(file, wanted, content) as (header, _):
+        return header
 
 
-def read_table(file: Source, stream: IO[bytes], wanted: Sequence[str]) -> Table:
+def rows_under(
+    names: Sequence[str], file: Source, wanted: Sequence[str], content: bytes | None = None
+) -> Iterator[pa.RecordBatch]:
+    """The rows of a file that must have the columns `names`, in any order."""
+    last: list[str | None] = []
+    with _opened(file, wanted, content) as (header, batches):
+        if odd := sorted(set(names) ^ set(header.names)):
+            raise DataError(f"{file} differs from the folder's first file in the column {odd[0]!r}; read it apart")
+        for batch in filter(len, batches):
+            last = [column[-1].as_py() for column in batch.columns]
+            yield batch.select(list(names))
+    if _TOTALS.fullmatch(next(filter(None, last), "")):
+        log.warning("The last row of %s looks like totals, but is read as data", file)
+
+
+@contextmanager
+def _opened(file: Source, wanted: Sequence[str], content: bytes | None) -> Iterator[Grid]:
     if file.kind == "excel":
         from fuzzyspark.io.excel_reader import read_excel
 
-        return read_excel(stream, file, wanted)
-    return read_csv(cast(IO[bytes], gzip.open(stream)) if file.suffix == ".gz" else stream, file, wanted)
-
-
-def rows_under(names: Sequence[str], files: Iterable[Opened], wanted: Sequence[str]) -> Iterator[Row]:
-    """The rows of files that must each have the columns `names`, in any order."""
-    for file, stream in files:
-        table = read_table(file, stream, wanted)
-        if odd := sorted(set(names) ^ set(table.names)):
-            raise DataError(f"{file} differs from the folder's first file in the column {odd[0]!r}; read it apart")
-        order = [table.names.index(name) for name in names]
-        yield from table.rows if table.names == names else ([row[at] for at in order] for row in table.rows)
-
-
-def batches(rows: Iterator[Row], width: int) -> Iterator[pa.RecordBatch]:
-    """Columns c0, c1, ... of text, with null for an empty cell."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    while chunk := list(islice(rows, max(1, _BATCH_CELLS // width))):
-        lists = pa.array(chunk, pa.list_(pa.string()))
-        columns = [pc.list_element(lists, at) for at in range(width)]
-        nulled = [pc.if_else(pc.equal(column, ""), pa.scalar(None, pa.string()), column) for column in columns]
-        yield pa.record_batch(nulled, names=[f"c{at}" for at in range(width)])
+        with open_bytes(file, content) as stream:
+            yield read_excel(stream, file, wanted)
+    else:
+        with open_text(file, content) as text:
+            yield read_csv(text, file, wanted)

@@ -1,25 +1,66 @@
 """From a grid of text cells, as people lay one out, to column names and data rows. CSV and Excel share it."""
 
-import logging
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
 
 from fuzzyspark.errors import ConfigError, DataError, suggestion
 from fuzzyspark.io.endpoints import Source, setting
 
 HEAD_ROWS = 200  # how far down a header is looked for
 Row = list[str]
+_BATCH_CELLS = 200_000
 
 
 @dataclass(frozen=True)
-class Table:
-    """`rows` can be read once. Each has one cell for each name."""
+class Header:
+    """`names` are those of the cells at the positions `kept`. The header has `width` cells and is row `number`."""
 
+    source: Source
     names: list[str]
-    rows: Iterator[Row]
+    kept: list[int]
+    width: int
+    number: int
     rows_above: int
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(name, pa.string()) for name in self.names])
+
+    def fitted(self, rows: Iterable[Row], after: int, *, pad: bool) -> Iterator[Row]:
+        """The rows that are not blank, each with one cell for each name. They follow the row numbered `after`."""
+        width = self.kept[-1] + 1
+        margins = sorted(set(range(width)) - set(self.kept))
+        for number, row in enumerate(rows, after + 1):
+            if is_blank(row):
+                continue
+            if len(row) != width or margins:
+                if len(row) < width and not pad:
+                    raise DataError(
+                        f"row {number} of {self.source} has {len(row)} values and the header has {width}; "
+                        f"mend the row, or set {setting('pad_rows')} if the last values are only left out"
+                    )
+                row = row + [""] * (width - len(row))
+                if stray := [at for at in (*margins, *range(width, len(row))) if row[at].strip()]:
+                    cure = "name the column" if self.source.kind == "excel" else "quote values that hold the delimiter"
+                    raise DataError(
+                        f"row {number} of {self.source} has a value in column {stray[0] + 1}, which has no name in "
+                        f"the header (row {self.number}); {cure}, or set {setting('header_row')}"
+                    )
+                row = [row[at] for at in self.kept]
+            yield row
+
+    def batches(self, fitted: Iterator[Row]) -> Iterator[pa.RecordBatch]:
+        """An empty cell becomes null."""
+        while rows := list(islice(fitted, max(1, _BATCH_CELLS // len(self.names)))):
+            columns = [pa.array([cell or None for cell in cells], pa.string()) for cells in zip(*rows, strict=True)]
+            yield pa.record_batch(columns, names=self.names)
+
+
+Grid = tuple[Header, Iterator[pa.RecordBatch]]
 
 
 def is_blank(row: Sequence[str]) -> bool:
@@ -65,10 +106,7 @@ def spelt_as(names: Sequence[str], wanted: Iterable[str], source: Source) -> lis
     return spelt
 
 
-def table_from(
-    head: Sequence[Row], body: Iterable[Row], source: Source, wanted: Sequence[str], *, pad: bool = False
-) -> Table:
-    """`body` holds the rows below the header that `locate` finds in `head`."""
+def find_header(head: Sequence[Row], source: Source, wanted: Sequence[str]) -> Header:
     _, start, cells = locate(head, source, wanted)
     if is_blank(cells):
         raise DataError(f"{source} has no header{f' in row {source.header_row}' * bool(source.header_row)}; add one")
@@ -80,7 +118,7 @@ def table_from(
     kept = [at for at, name in enumerate(names) if name or at in filled]
     unique = _unique([names[at] or f"_c{at}" for at in kept], source)
     above = sum(not is_blank(row) for row in head[: max(start - 1, 0)])
-    return Table(unique, _data_rows(body, start, kept, source, pad), above)
+    return Header(source, unique, kept, len(cells), start, above)
 
 
 def _unique(names: Sequence[str], source: Source) -> list[str]:
@@ -96,29 +134,3 @@ def _unique(names: Sequence[str], source: Source) -> list[str]:
             taken.add(name.casefold())
         unique[name.casefold()] = name
     return list(unique.values())
-
-
-def _data_rows(body: Iterable[Row], start: int, kept: Sequence[int], source: Source, pad: bool) -> Iterator[Row]:
-    width = kept[-1] + 1
-    margins = sorted(set(range(width)) - set(kept))
-    last: Row = []
-    for number, row in enumerate(body, start + 1):
-        if is_blank(row):
-            continue
-        if len(row) != width or margins:
-            if len(row) < width and not pad:
-                raise DataError(
-                    f"row {number} of {source} has {len(row)} values and the header has {width}; "
-                    f"mend the row, or set {setting('pad_rows')} if the last values are only left out"
-                )
-            row = row + [""] * (width - len(row))
-            if stray := [at for at in (*margins, *range(width, len(row))) if row[at].strip()]:
-                causes = "name the column" if source.kind == "excel" else "quote values that hold the delimiter"
-                raise DataError(
-                    f"row {number} of {source} has a value in column {stray[0] + 1}, which has no name in the header "
-                    f"(row {start}); {causes}, or set {setting('header_row')}"
-                )
-            row = [row[at] for at in kept]
-        yield (last := row)
-    if re.fullmatch(r"(?i)\s*(grand )?totals?:?\s*", next(filter(None, last), "")):
-        logging.getLogger("fuzzyspark").warning("The last row of %s looks like totals, but is read as data", source)

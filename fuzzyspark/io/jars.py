@@ -25,14 +25,19 @@ def packages(endpoints: Iterable[Endpoint], *, delta: bool = False) -> list[str]
 
 def jar_conf(coordinates: Sequence[str], jars: str | None = None) -> dict[str, str]:
     """Spark settings that load `jars` (files and folders, between commas) or, without any, fetch `coordinates`."""
-    if jars := jars or os.environ.get("FUZZYSPARK_JARS"):
-        return {"spark.jars": ",".join(jar.as_uri() for entry in jars.split(",") for jar in _jars_at(entry))}
+    if own := own_jars(jars):
+        return {"spark.jars": ",".join(jar.as_uri() for jar in own)}
     if not coordinates:
         return {}
     return {
         "spark.jars.packages": ",".join(coordinates),
         "spark.jars.excludes": ",".join(f"{group}:*" for group in _UNNEEDED),
     }
+
+
+def own_jars(jars: str | None) -> list[Path]:
+    entries = (jars or os.environ.get("FUZZYSPARK_JARS", "")).split(",")
+    return [jar for entry in filter(None, entries) for jar in _jars_at(entry)]
 
 
 def _jars_at(entry: str) -> list[Path]:
@@ -46,10 +51,10 @@ def delta_package() -> str:
     """The Delta jar that goes with the installed delta-spark and pyspark."""
     from importlib.metadata import PackageNotFoundError, version
 
-    from pyspark import __version__ as spark
+    from fuzzyspark.io.spark.session import VERSION
 
     try:
-        return delta_coordinates(version("delta-spark"), spark)
+        return delta_coordinates(version("delta-spark"), VERSION)
     except PackageNotFoundError:
         raise ConfigError("Delta needs the delta-spark package; install fuzzyspark with its [spark] extra") from None
 

@@ -1,0 +1,92 @@
+"""JSON Lines. A source is read twice: once to find types that hold every value, and once for the rows.
+
+Arrow's and Spark's own readers pass long numbers through doubles, and Arrow's takes text for timestamps.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fuzzyspark.errors import DataError
+from fuzzyspark.io.endpoints import Source
+from fuzzyspark.io.json_types import Shape, column_of
+from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.text_files import local_files, open_text
+from fuzzyspark.io.text_values import JSON, json_values
+
+_BLOCK_CHARACTERS = 1 << 22
+Object = dict[str, Any]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Object:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("an object has one key twice")
+    return found
+
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_object)
+
+
+def read_json_lines(source: Source) -> Rows:
+    shape = Shape()
+    for objects in _blocks(source):
+        shape.add(Shape.of(objects))
+    schema = schema_of(shape, source)
+    return Rows(schema, (batch_of(objects, schema, source) for objects in _blocks(source)))
+
+
+def _blocks(source: Source) -> Iterator[list[Object]]:
+    for file in local_files(source):
+        with open_text(file) as text:
+            number = 1
+            while lines := text.readlines(_BLOCK_CHARACTERS):
+                yield parsed(lines, file, number)
+                number += len(lines)
+
+
+def parsed(lines: Iterable[str | bytes], source: Source, first_number: int | None = None) -> list[Object]:
+    """The objects on the lines that are not blank."""
+    objects = []
+    for at, line in enumerate(lines):
+        try:
+            if text := line.strip():
+                objects.append(_DECODER.decode(text if isinstance(text, str) else text.decode()))
+                if not isinstance(objects[-1], dict):
+                    raise ValueError("it is not an object")
+        except (ValueError, RecursionError, ArithmeticError) as error:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else str(error)
+            cause = "two objects, or other text after the first" if cause == "Extra data" else cause
+            place = "a line" if first_number is None else f"line {first_number + at}"
+            raise DataError(
+                f"cannot read {place} of {source} as JSON Lines ({cause}); put one whole object on each line"
+            ) from None
+    return objects
+
+
+def schema_of(shape: Shape, source: Source) -> pa.Schema:
+    if not shape.fields:
+        raise DataError(f"{source} has no columns; check that it is the right input")
+    seen: dict[str, str] = {}
+    for name in sorted(shape.fields):
+        if seen.setdefault(name.casefold(), name) != name:
+            raise DataError(f"{source} has both the keys {seen[name.casefold()]!r} and {name!r}; spell them alike")
+    return pa.schema(list(shape.type))
+
+
+def batch_of(objects: list[Object], schema: pa.Schema, source: Source) -> pa.RecordBatch:
+    try:
+        return pa.RecordBatch.from_struct_array(column_of(objects, pa.struct(list(schema))))
+    except UnicodeEncodeError:
+        raise DataError(f"{source} has half of a surrogate pair in a \\u escape; mend that value") from None
+
+
+def write_json_lines(rows: Rows, path: Path) -> None:
+    names = rows.schema.names
+    with path.open("wb") as file:
+        for batch in rows.batches:
+            values = zip(*map(json_values, batch.columns), strict=True)
+            file.write(JSON.encode_lines([dict(zip(names, row, strict=True)) for row in values]))

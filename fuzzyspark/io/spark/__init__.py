@@ -1,0 +1,1 @@
+"""Sources and destinations on Spark. No other part of `io` imports pyspark."""
