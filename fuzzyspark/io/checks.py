@@ -32,9 +32,13 @@ def why_spark(endpoint: Endpoint) -> str | None:
     return None
 
 
+def needs_spark_error(endpoint: Endpoint, reason: str) -> NeedsSpark:
+    return NeedsSpark(f"{endpoint} {reason}, which needs Spark; install fuzzyspark[spark] and Java 17 or 21 to use it")
+
+
 def require_local(endpoint: Endpoint) -> Path:
     if reason := why_spark(endpoint):
-        raise NeedsSpark(f"{endpoint} {reason}, which needs Spark; install Java 17 or 21 and fuzzyspark[spark] to use it")
+        raise needs_spark_error(endpoint, reason)
     assert endpoint.local
     return endpoint.local
 

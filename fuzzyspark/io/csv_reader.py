@@ -74,7 +74,9 @@ def _regular_cells(block: str, header: Header, dialect: dict[str, Any]) -> pa.Ta
         cells = arrow_csv.read_csv(
             pa.py_buffer(data),
             arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-            arrow_csv.ParseOptions(delimiter, quoted and '"', newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=True, ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),

@@ -8,8 +8,8 @@ import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaProtocolError, TableNotFoundError
 
-from fuzzyspark.errors import DataError, FuzzySparkError, NeedsSpark
-from fuzzyspark.io.checks import require_local
+from fuzzyspark.errors import DataError, FuzzySparkError
+from fuzzyspark.io.checks import needs_spark_error, require_local
 from fuzzyspark.io.destinations import Destination
 from fuzzyspark.io.endpoints import Endpoint
 from fuzzyspark.io.merging import DeltaMerge, check_keys, key_columns, needs_column_mapping
@@ -59,7 +59,7 @@ def check_delta(schema: pa.Schema, destination: Destination) -> None:
         protocol, settings = table.protocol(), table.metadata().configuration
     unknown = set(protocol.writer_features or ()) - _WRITER_FEATURES
     if unknown or protocol.min_writer_version == _IDENTITY_COLUMNS:
-        raise _needs_spark(destination, f"the feature {min(unknown, default='identityColumns')}")
+        raise needs_spark_error(destination, f"has the feature {min(unknown, default='identityColumns')}")
     if destination.mode != "append" and settings.get("delta.appendOnly") == "true":
         raise DataError(f'{destination} is an append-only table; use mode = "append"')
     if destination.mode != "overwrite":
@@ -67,7 +67,7 @@ def check_delta(schema: pa.Schema, destination: Destination) -> None:
     elif settings.get("delta.columnMapping.mode", "none") == "none":
         held = schema_of(table).names
         if needs_column_mapping([name for name in schema.names if name not in held]):
-            raise _needs_spark(destination, "no column mapping for names with spaces or signs")
+            raise needs_spark_error(destination, "has no column mapping for names with spaces or signs")
 
 
 def check_merge_keys(rows: pa.Table, destination: Destination) -> None:
@@ -121,10 +121,6 @@ def _reader(rows: Rows) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(rows.schema, rows.batches)
 
 
-def _needs_spark(endpoint: Endpoint, what: str) -> NeedsSpark:
-    return NeedsSpark(f"{endpoint} has {what}, so it needs Spark; install Java 17 or 21 and fuzzyspark[spark] to use it")
-
-
 @contextmanager
 def _one_line(endpoint: Endpoint, verb: str) -> Iterator[None]:
     try:
@@ -134,7 +130,7 @@ def _one_line(endpoint: Endpoint, verb: str) -> Iterator[None]:
     except TableNotFoundError:
         raise DataError(f"{endpoint} is not a Delta table; check the path") from None
     except DeltaProtocolError as error:
-        raise _needs_spark(endpoint, f"what deltalake cannot {verb} ({_first_line(error)})") from None
+        raise needs_spark_error(endpoint, f"has what deltalake cannot {verb} ({_first_line(error)})") from None
     except Exception as error:  # deltalake raises bare Exceptions too
         raise DataError(f"cannot {verb} {endpoint}: {_first_line(error)}") from None
 

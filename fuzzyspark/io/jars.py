@@ -7,7 +7,10 @@ from pathlib import Path
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.databases import DATABASES
 from fuzzyspark.io.endpoints import Endpoint
+from fuzzyspark.io.logins import is_entra
 
+# The release that SQL Server's driver names in its POM. It brings MSAL, which the Entra logins use.
+ENTRA_PACKAGE = "com.azure:azure-identity:1.15.3"
 # Delta declares these too. Spark ships all but the first, which only a Unity Catalog client uses.
 _UNNEEDED = ("io.unitycatalog", "org.apache.hadoop", "org.apache.parquet", "org.slf4j", "com.fasterxml.jackson.core")
 
@@ -20,6 +23,7 @@ def packages(endpoints: Iterable[Endpoint], *, delta: bool = False) -> list[str]
     """Coordinates for `spark.jars.packages`. `delta` asks for Delta even if no endpoint is a Delta table."""
     endpoints = list(endpoints)
     drivers = {DATABASES[endpoint.protocol].package for endpoint in endpoints if endpoint.protocol in DATABASES}
+    drivers |= {ENTRA_PACKAGE for endpoint in endpoints if is_entra(endpoint.url)}
     return sorted(drivers) + ([delta_package()] if delta or needs_delta(endpoints) else [])
 
 

@@ -55,7 +55,9 @@ def require_java(why: str) -> None:
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
         place = f"in JAVA_HOME ({home})" if home else "on the PATH"
-        raise ConfigError(f"{why}Spark needs Java and there is none {place}; install Java 17 or 21, or set JAVA_HOME to it")
+        raise ConfigError(
+            f"{why}Spark needs Java and there is none {place}; install Java 17 or 21, or set JAVA_HOME to it"
+        )
 
 
 def on_windows(conf: Mapping[str, str], endpoints: Sequence[Endpoint], jars: Sequence[Path]) -> dict[str, str]:

@@ -20,7 +20,7 @@ def check_keys(destination: Destination, *, rows: int, distinct: int, nulls: int
     """Takes the counts of the rows, of their distinct keys, and of the keys that hold a null."""
     keys = ", ".join(destination.keys or ())
     if nulls:
-        raise DataError(f"cannot merge into {destination}: {nulls:,} of the keys ({keys}) hold a null; fill or drop them")
+        raise DataError(f"cannot merge into {destination}: {nulls:,} of the keys ({keys}) hold a null; fill them in")
     if distinct < rows:
         raise DataError(
             f"cannot merge into {destination}: {rows:,} rows have only {distinct:,} distinct keys ({keys}); "

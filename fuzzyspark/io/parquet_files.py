@@ -32,13 +32,15 @@ def read_parquet(source: Source) -> Rows:
         for path, values in files.items():
             with _unreadable(source), pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
                 stored = pa.schema([*schemas[path], *((name, value.type) for name, value in values.items())])
-                whole = (
-                    pa.record_batch([*batch.columns, *(pa.repeat(v, len(batch)) for v in values.values())], stored.names)
-                    for batch in file.iter_batches(BATCH_ROWS)
-                )
+                whole = (_with_constants(batch, values) for batch in file.iter_batches(BATCH_ROWS))
                 yield from Rows(stored, whole).fitted(schema).batches
 
     return Rows(schema, batches())
+
+
+def _with_constants(batch: pa.RecordBatch, values: dict[str, pa.Scalar]) -> pa.RecordBatch:
+    constants = [pa.repeat(value, len(batch)) for value in values.values()]
+    return pa.record_batch([*batch.columns, *constants], names=[*batch.schema.names, *values])
 
 
 def _files_in(folder: Path) -> dict[Path, dict[str, pa.Scalar]]:

@@ -58,7 +58,7 @@ def spark_for(
     endpoints, options = list(endpoints), options or LocalOptions()
     why = next((f"{each} {reason}, which needs Spark, but " for each in endpoints if (reason := why_spark(each))), "")
     if not find_spec("pyspark"):
-        raise ConfigError(f"{why}pyspark is not installed; install fuzzyspark with its [spark] extra, and Java 17 or 21")
+        raise ConfigError(f"{why}pyspark is not installed; install fuzzyspark with its [spark] extra, and Java 17")
     from fuzzyspark.io.spark import session
     from fuzzyspark.io.spark.failures import one_line_failures
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from fuzzyspark.engine import is_spark_frame
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.checks import check, needs_spark
 from fuzzyspark.io.destinations import Destination, Written
@@ -36,8 +37,8 @@ def checked(given: Given, spark: Any, *, rehearse: bool) -> list[Output]:
 def _output(rows: Any, destination: Destination, spark: Any) -> Output:
     if isinstance(rows, pa.Table) and not (spark and needs_spark(destination)):
         return LocalOutput(rows, destination)
-    if not isinstance(rows, pa.Table) and not hasattr(rows, "mapInArrow"):
-        raise ConfigError(f"the rows for {destination} are a {type(rows).__name__}; pass an Arrow table or a Spark frame")
+    if not isinstance(rows, pa.Table) and not is_spark_frame(rows):
+        raise ConfigError(f"cannot write a {type(rows).__name__} to {destination}; pass an Arrow table or Spark frame")
     from fuzzyspark.io.spark.outputs import spark_output
 
     return spark_output(rows, destination, spark)

@@ -1,13 +1,16 @@
 import csv
 import gzip
-from io import BytesIO, StringIO
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fuzzyspark import io
 from fuzzyspark.errors import ConfigError, DataError, FuzzySparkError
-from fuzzyspark.io import Source, grids
+from fuzzyspark.io import Source, csv_reader
 
 NAMES = ["zip", "name"]
 ROWS = [["00123", "Müller, Jo"], ["0045", 'Ann "Red"\nLee']]
@@ -17,8 +20,11 @@ SEMICOLONS = 'zip;name\n00123;Müller, Jo\n0045;"Ann ""Red""\nLee"\n'
 
 def parse(content, wanted=("name",), path="people.csv", **options):
     data = content.encode() if isinstance(content, str) else content
-    table = grids.read_table(Source(path=path, **options), BytesIO(data), wanted)
-    return table.names, list(table.rows)
+    with TemporaryDirectory() as folder:
+        Path(folder, path).write_bytes(data)
+        table = io.read(None, Source(path=f"{folder}/{path}", **options), wanted)
+    assert "" not in (value for column in table.columns for value in column.to_pylist())
+    return table.column_names, [[value or "" for value in row.values()] for row in table.to_pylist()]
 
 
 @pytest.mark.parametrize(
@@ -149,3 +155,27 @@ def test_any_bytes_give_full_rows_or_a_one_line_error(content):
         assert "\n" not in str(error)
     else:
         assert all(len(row) == len(names) for row in rows)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.text('a, "\n\r', max_size=40), st.integers(1, 40))
+def test_any_cut_into_blocks_reads_as_the_standard_librarys_strict_reader(tail, block):
+    """The first rows, among which the header is sought, are always in one block."""
+    head = "name,n\n" + "x,1\n" * 200
+    try:
+        rows = [row for row in csv.reader(StringIO(tail, newline=""), strict=True) if "".join(row).strip()]
+    except csv.Error:
+        rows = None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(csv_reader, "BLOCK_CHARACTERS", block)
+        if rows is None or any("".join(row[2:]).strip() for row in rows):
+            with pytest.raises(DataError):
+                parse(head + tail, pad_rows=True)
+        else:
+            assert parse(head + tail, pad_rows=True)[1][200:] == [[*row, ""][:2] for row in rows]
+
+
+def test_a_row_is_numbered_across_blocks_blank_lines_and_line_breaks(monkeypatch):
+    monkeypatch.setattr(csv_reader, "BLOCK_CHARACTERS", 100)
+    with pytest.raises(DataError, match=r"^row 1002 of"):
+        parse("name,n\n" + '"a\nb",1\n\n' * 500 + "short\n")

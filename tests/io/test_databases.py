@@ -1,9 +1,9 @@
+import pyarrow as pa
 import pytest
-from pyspark.sql import functions as F
 
 from fuzzyspark import io
 from fuzzyspark.errors import ConfigError, DataError, LimitError
-from fuzzyspark.io import Destination, Source, jdbc
+from fuzzyspark.io import Destination, Source
 from fuzzyspark.io.databases import DATABASES
 
 STAGES = "SELECT count(*) FROM pg_tables WHERE tablename LIKE 'fuzzyspark_stage%'"
@@ -19,7 +19,7 @@ def test_a_new_table_keeps_names_types_and_values(spark, postgres):
         DATE'2024-02-01' AS day, TIMESTAMP'2024-02-01 08:30:00.123456' AS seen, X'00FF' AS raw, 0.5D AS part"""
     )
     table = 'public."Clean ""rows""\'; DROP"'
-    save(frame.withColumn("tags", F.array(F.lit("a"))), postgres, table)
+    save(frame.selectExpr("*", "array('a') AS tags"), postgres, table)
     back = io.read(spark, Source(table=table, **postgres.login))
     assert back.dtypes == [*frame.dtypes, ("tags", "string")]
     assert tuple(back.first()) == (*frame.first(), '["a"]')
@@ -64,8 +64,10 @@ def test_a_task_that_commits_and_runs_again_repeats_no_rows(spark, postgres, mon
 
 def test_a_retried_publishing_step_changes_nothing(spark, postgres, monkeypatch):
     postgres.sql("CREATE TABLE again (id bigint); INSERT INTO again VALUES (9)")
-    run = jdbc._exists_after
-    monkeypatch.setattr(jdbc, "_exists_after", lambda *arguments: [run(*arguments), run(*arguments)][1])
+    from fuzzyspark.io.spark import jdbc
+
+    ask = jdbc.ask
+    monkeypatch.setattr(jdbc, "ask", lambda *given, **named: [ask(*given, **named), ask(*given, **named)][1])
     save(spark.range(1), postgres, "again", mode="overwrite")
     assert postgres.sql("TABLE again") == ["0"]
 
@@ -82,6 +84,126 @@ def test_queries_and_passwords(spark, postgres, monkeypatch, capsys):
     assert "wrong-secret" not in str(caught.value)
 
 
+def test_a_filter_has_spark_sqls_meaning_whatever_the_columns_collation(spark, postgres):
+    postgres.sql(
+        """CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        CREATE TABLE genders (gender text COLLATE blind); INSERT INTO genders VALUES ('M'), ('m')"""
+    )
+    frame = io.read(spark, Source(table="genders", **postgres.login))
+    assert [[row.gender for row in frame.where(f"gender {sign} 'M'").collect()] for sign in ("=", "<>")] == [
+        ["M"],
+        ["m"],
+    ]
+
+
+def test_several_connections_read_every_row_once(spark, postgres):
+    postgres.sql(
+        """CREATE TABLE spread AS SELECT n AS "Id", date '2024-01-01' + n AS day, n::text FROM generate_series(1, 99) n;
+        INSERT INTO spread VALUES (NULL, NULL, '0')"""
+    )
+    for column, place in (("id", {"table": "spread"}), ("day", {"query": "SELECT * FROM spread"})):
+        frame = io.read(spark, Source(**place, partition_column=column, connections=3, **postgres.login))
+        rows = frame.selectExpr("int(n)", "spark_partition_id() AS task").collect()
+        assert (sorted(row.n for row in rows), {row.task for row in rows}) == (list(range(100)), {0, 1, 2})
+
+
+def test_no_other_table_changes_through_a_key(spark, postgres):
+    postgres.sql(
+        """CREATE TABLE parent (id bigint PRIMARY KEY, code text UNIQUE); CREATE VIEW front AS TABLE parent;
+        CREATE TABLE child (id bigint REFERENCES parent ON DELETE CASCADE, code text REFERENCES parent (code) ON UPDATE
+            SET NULL); INSERT INTO parent VALUES (1, 'a'); INSERT INTO child VALUES (1, 'a');
+        CREATE TABLE held (id bigint PRIMARY KEY); CREATE TABLE holder (id bigint REFERENCES held);
+        INSERT INTO held VALUES (1); INSERT INTO holder VALUES (1)"""
+    )
+    ids, merge = spark.range(1), {"mode": "merge", "keys": ["id"]}
+    for table, child in (("parent", "child"), ("front", "child"), ("held", "holder")):
+        with pytest.raises(ConfigError, match=f'table {child}.*mode = "merge"'):
+            save(ids, postgres, table, mode="overwrite")
+    with pytest.raises(ConfigError, match=r'table child.*missing = "flag"'):
+        save(ids, postgres, "parent", **merge, missing="delete")
+    with pytest.raises(ConfigError, match=r"'code'.*table child"):
+        save(spark.sql("SELECT 1 AS id, 'b' AS code"), postgres, "parent", **merge)
+    save(ids, postgres, "parent", **merge)
+    assert postgres.sql("TABLE child; SELECT id FROM parent ORDER BY id") == ["1|a", "0", "1"]
+
+
+def test_a_merge_touches_only_the_rows_that_differ(spark, postgres):
+    postgres.sql(
+        """CREATE TABLE master (id int PRIMARY KEY, "Name" text, amount numeric(5, 2), tags json, note text, gone bool);
+        INSERT INTO master VALUES (1, 'Ann', 1, NULL, 'a', false), (2, 'Bob', 2.5, '[1]', 'b', false),
+            (3, 'Cy', NULL, NULL, 'c', true), (5, NULL, NULL, NULL, 'e', NULL)"""
+    )
+    columns = {"id": ["01", "2", "3", "4"], "name": ["ANN", "Bob", "Cy", None], "amount": [1, 2.5, None, 4]}
+    tonight = pa.table(columns | {"tags": [None, [1], None, None]})
+
+    def merge(rows, **options):
+        io.write([(rows, Destination(table="master", mode="merge", keys=["ID"], **options, **postgres.login))], spark)
+        return postgres.sql("SELECT xmin FROM master ORDER BY id")
+
+    [bob] = postgres.sql("SELECT xmin FROM master WHERE id = 2")
+    versions = merge(tonight, missing="flag")
+    expected = ["1|ANN|1.00||a|f", "2|Bob|2.50|[1]|b|f", "3|Cy|||c|f", "4||4.00|||f", "5||||e|t"]
+    assert postgres.sql("TABLE master ORDER BY id") == expected
+    assert versions[1] == bob and merge(tonight, missing="flag") == versions
+    with pytest.raises(DataError, match="only 1 distinct keys"):
+        merge(pa.table({"id": ["1", "01"]}), missing="delete")
+    assert merge(tonight, missing="delete") == versions[:4]
+    assert postgres.sql(STAGES) == ["0"]
+
+
+def test_defaults_and_identities_as_a_bulk_load_has_them(spark, postgres):
+    postgres.sql("CREATE TABLE loaded (id int GENERATED ALWAYS AS IDENTITY, city text NOT NULL DEFAULT 'none')")
+    rows = spark.createDataFrame([(7, None), (8, "Oslo")], "id int, city string")
+    save(rows, postgres, "loaded", mode="append", keep_nulls=False, keep_identity=True)
+    assert postgres.sql("INSERT INTO loaded DEFAULT VALUES; TABLE loaded") == ["7|none", "8|Oslo", "9|none"]
+    save(rows, postgres, "loaded", mode="overwrite", keep_nulls=False, keep_identity=False, restart_identity=True)
+    assert postgres.sql("TABLE loaded") == ["1|none", "2|Oslo"]
+
+
+def test_a_check_refuses_what_the_table_would_and_changes_nothing(spark, postgres):
+    postgres.sql(
+        f"""CREATE SCHEMA checked; CREATE TABLE checked.t (id serial, day date NOT NULL, n int GENERATED ALWAYS AS
+            IDENTITY, twice int GENERATED ALWAYS AS (id * 2) STORED); INSERT INTO checked.t (day) VALUES ('2024-02-01');
+        CREATE TABLE checked.watched (day date); CREATE TRIGGER quiet BEFORE INSERT ON checked.watched FOR EACH ROW
+            EXECUTE FUNCTION suppress_redundant_updates_trigger();
+        CREATE USER clerk PASSWORD '{postgres.password}'; GRANT ALL ON SCHEMA checked TO clerk;
+        GRANT SELECT, INSERT ON checked.watched TO clerk"""
+    )
+
+    def check(columns, table="checked.t", **options):
+        destination = Destination(table=table, **{"mode": "overwrite", **postgres.login, **options})
+        io.check_outputs([(spark.sql(f"SELECT {columns}").limit(0), destination)])
+
+    for columns, message in (
+        ("true AS day", "is date, and the rows have boolean"),
+        ("1 AS id", "needs a value in its column 'day'"),
+        ("1 AS twice", "computed"),
+        ("1 AS n", "keep_identity"),
+    ):
+        with pytest.raises(ConfigError, match=message):
+            check(columns)
+    with pytest.raises(ConfigError, match="INSERT trigger"):
+        check("'' AS day", "checked.watched", fire_triggers=False)
+    with pytest.raises(DataError, match="permission denied for table watched"):
+        check("'' AS day", "checked.watched", user="clerk")
+    check("'' AS day", restart_identity=True)
+    check("'' AS day", mode="merge", keys=["day"], missing="delete")
+    check("1 AS id", "checked.new")
+    after = (
+        "INSERT INTO checked.t (day) VALUES ('2024-02-02'); SELECT id FROM checked.t; SELECT to_regclass('checked.new')"
+    )
+    assert postgres.sql(f"{after}; {STAGES}") == ["1", "2", "", "0"]
+
+
+def test_a_platform_that_cannot_write_is_refused_by_the_check(spark, postgres, monkeypatch):
+    """On serverless the rows go through Databricks's own connector, which this Spark lacks."""
+    monkeypatch.setenv("DATABRICKS_RUNTIME_VERSION", "client.4")
+    monkeypatch.setenv("IS_SERVERLESS", "TRUE")
+    with pytest.raises(ConfigError, match="lacks a jar"):
+        io.check_outputs([(spark.range(0), Destination(table="elsewhere", **postgres.login))])
+    assert postgres.sql(STAGES) == ["0"]
+
+
 def test_table_names():
     postgres, server = DATABASES["postgresql"], DATABASES["sqlserver"]
     assert postgres.name(postgres.parts('Sales."A.b ""c"""')) == '"sales"."A.b ""c"""'
@@ -94,6 +216,8 @@ def test_table_names():
 
 
 def test_microsofts_driver_reads_the_documented_url(spark):
+    from fuzzyspark.io.spark import jdbc
+
     if not hasattr(spark, "_jvm") or ".connect." in type(spark).__module__:
         pytest.skip("needs the driver's JVM")
     source = Source(

@@ -11,11 +11,9 @@ URL = "jdbc:postgresql://localhost/sales"
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data/in.csv").write_text("name\nAnn\n")
-    return tmp_path
+def data(folder):
+    (folder / "data").mkdir()
+    (folder / "data/in.csv").write_text("name\nAnn\n")
 
 
 @pytest.mark.parametrize("out", ["data/in.csv", "./data/../data/in.csv", "soft.csv", "hard.csv", "data", "."])
@@ -64,7 +62,14 @@ def test_the_same_name_in_another_database_or_schema_is_allowed():
         ([{"path": "a.csv"}, {"path": "./a.csv"}], "overlap"),
         ([{"path": "a.xlsx", "sheet": "One"}, {"path": "a.xlsx", "sheet": "one"}], "its own sheet"),
         ([{"path": "a.xlsx", "sheet": "1/2"}], "sheet name"),
-        ([{"path": "a.csv", "mode": "append"}], "cannot append"),
+        ([{"path": "a.parquet", "mode": "append"}], "cannot append"),
+        ([{"path": "a.csv", "mode": "merge", "keys": ["id"]}], "cannot merge"),
+        ([{"path": "a.delta", "mode": "merge"}], "needs keys"),
+        ([{"path": "a.delta", "keys": ["id"]}], "keys is for mode"),
+        ([{"path": "a.delta", "mode": "merge", "keys": ["id"], "missing": "drop"}], "missing is 'drop'"),
+        ([{"path": "a", "format": "csv", "quote": "none"}], "for a single CSV file"),
+        ([{"path": "a.csv", "header": "false"}], "use True or False"),
+        ([{"path": "a.csv", "keep_nulls": False}], "for a database"),
         ([{"path": "a.csv", "delimiter": "§"}], "cannot have the delimiter"),
         ([{"path": "a.csv", "delimiter": "."}], "cannot have the delimiter"),
         ([{"path": "a.xls"}], r"cannot write a \.xls"),
@@ -103,6 +108,7 @@ def test_formats_follow_from_names_and_contents(folder):
 
 
 def test_jars_are_asked_for_only_when_needed(folder, monkeypatch):
+    pytest.importorskip("pyspark")
     monkeypatch.delenv("FUZZYSPARK_JARS", raising=False)
     assert jar_conf(io.packages([Source(path="a.csv"), Destination(path="out")])) == {}
     driver, delta = io.packages([Source(url=URL, table="t"), Destination(path="out.delta")])

@@ -1,11 +1,13 @@
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pytest
 import xlsxwriter
 
+from fuzzyspark import io
 from fuzzyspark.errors import ConfigError, DataError, LimitError
 from fuzzyspark.io import Source, excel_reader
 
@@ -33,8 +35,9 @@ def edited(data, old, new):
 
 
 def parse(data, wanted=("name",), **options):
-    table = excel_reader.read_excel(data, Source(path="book.xlsx", **options), wanted)
-    return [table.names, *table.rows]
+    Path("book.xlsx").write_bytes(data.getvalue())
+    table = io.read(None, Source(path="book.xlsx", **options), wanted)
+    return [table.column_names, *(list(row.values()) for row in table.to_pylist())]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +52,10 @@ def parse(data, wanted=("name",), **options):
         (1e-7, "General", "0.0000001"),
         (-1234.5, "#,##0.00", "-1234.5"),
         (True, "General", "TRUE"),
-        ("#N/A", "General", "#N/A"),
+        ("#N/A", "General", None),
+        (5035550114, "dd/mm/yyyy", "5035550114"),
+        (-3, "dd/mm/yyyy", "-3"),
+        (45323, 'yyyy"年"m"月"d"日"', "2024-02-01"),
         ("a_x000D_\nb", "General", "a\r\nb"),
         (date(2024, 2, 1), "dd/mm/yyyy", "2024-02-01"),
         (datetime(2024, 2, 1, 8, 30), "m/d/yy h:mm", "2024-02-01 08:30:00"),
@@ -66,7 +72,7 @@ def test_a_cell_reads_as_it_was_typed(value, style, text):
 
 def test_title_margins_and_empty_rows():
     rows = [["Staff list"], [], [None, "id", None, "Name"], [None, 1, None, "Ann"], [], [None, 2]]
-    assert parse(workbook(People=rows)) == [["id", "name"], ["1", "Ann"], ["2", ""]]
+    assert parse(workbook(People=rows)) == [["id", "name"], ["1", "Ann"], ["2", None]]
 
 
 def test_a_value_under_no_header_is_refused():
@@ -90,8 +96,8 @@ def test_formulas_give_their_stored_results():
         sheet.write_column(0, 0, ["name", "Ann", "Bob"])
         sheet.write(0, 1, "upper")
         sheet.write_formula(2, 1, "=UPPER(A3)", None, "BOB")
-    assert parse(data) == [["name", "upper"], ["Ann", ""], ["Bob", "BOB"]]
-    assert parse(edited(data, b"<v>BOB</v>", b"<v></v>"))[2] == ["Bob", ""]
+    assert parse(data) == [["name", "upper"], ["Ann", None], ["Bob", "BOB"]]
+    assert parse(edited(data, b"<v>BOB</v>", b"<v></v>"))[2] == ["Bob", None]
     with pytest.raises(DataError, match=r"cell A2 .* no stored result"):
         parse(workbook(People=[["name"], ["=1+1"]]))
 
@@ -115,3 +121,36 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(excel_reader, "MAX_UNPACKED_BYTES", 1 << 20)
     with pytest.raises(LimitError, match="unpacks to 2 MB and the limit is 1 MB"):
         parse(edited(data, b"</sheetData>", b" " * (2 << 20) + b"</sheetData>"))
+
+
+@pytest.mark.parametrize(
+    ("style", "value", "text"), [(31, 45323, "2024-02-01"), (57, 45323, "2024-02-01"), (32, 0.5, "12:00:00")]
+)
+def test_the_built_in_date_formats_of_east_asia(style, value, text):
+    with xlsxwriter.Workbook(data := BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "name")
+        sheet.write(1, 0, value, book.add_format({"num_format": style}))
+    assert parse(data) == [["name"], [text]]
+
+
+def test_a_formulas_error_is_no_value_and_the_text_of_one_is_text():
+    with xlsxwriter.Workbook(data := BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["name", "#N/A"])
+        sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
+    assert parse(data) == [["name"], ["#N/A"], [None]]
+
+
+def test_a_strict_workbook():
+    def iso_dates(book):
+        book.iso_dates = True
+
+    usual = workbook(iso_dates, People=[["name", "born"], ["Ann", date(2024, 2, 1)]])
+    with ZipFile(usual) as before, ZipFile(strict := BytesIO(), "w") as after:
+        for name in before.namelist():
+            part = before.read(name).decode()
+            for space in ("spreadsheetml", "officeDocument"):
+                part = part.replace(f"schemas.openxmlformats.org/{space}/2006", f"purl.oclc.org/ooxml/{space}")
+            after.writestr(name, part.replace("<workbook ", '<workbook conformance="strict" '))
+    assert parse(strict) == [["name", "born"], ["Ann", "2024-02-01"]]

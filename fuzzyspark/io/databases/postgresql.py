@@ -67,8 +67,8 @@ class PostgreSQL(Database):
                 ) steps USING (oid))
             SELECT k.conrelid::regclass::text AS child, c.attname::text AS child_column,
                 p.attname::text AS parent_column, k.confdeltype IN ('c', 'n', 'd') AS follows_delete,
-                k.confupdtype IN ('c', 'n', 'd') AS follows_update, k.condeferred AND k.confdeltype = 'a' AS is_deferred,
-                k.conrelid = k.confrelid AS is_own
+                k.confupdtype IN ('c', 'n', 'd') AS follows_update,
+                k.condeferred AND k.confdeltype = 'a' AS is_deferred, k.conrelid = k.confrelid AS is_own
             FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey) AS pair(child, parent)
             JOIN pg_attribute c ON (c.attrelid, c.attnum) = (k.conrelid, pair.child)
             JOIN pg_attribute p ON (p.attrelid, p.attnum) = (k.confrelid, pair.parent)

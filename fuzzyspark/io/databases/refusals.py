@@ -12,7 +12,7 @@ def check_columns(load: Load, families: Sequence[str], *, parses_text: bool) -> 
     destination, table = load.destination, load.table_columns or ()
     has_trigger = any(column.has_trigger for column in table)
     if has_trigger and not destination.fire_triggers:
-        raise ConfigError(f"{destination} has an INSERT trigger, which would fire; disable it, or set fire_triggers = true")
+        raise ConfigError(f"{destination} has an INSERT trigger; disable it, or set fire_triggers = true")
     for column, family in zip(load.columns, families, strict=True):
         place = f"column {column.name!r} of {destination}"
         if column.is_computed:

@@ -3,26 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import reduce
-from operator import or_
-from pathlib import Path
 from uuid import uuid4
 
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 
-from fuzzyspark.engine.spark.frames import quote, quoted
+from fuzzyspark.engine.spark.frames import quote
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.checks import exists_error
 from fuzzyspark.io.destinations import Destination
-from fuzzyspark.io.merging import DeltaMerge, check_keys, key_columns, needs_column_mapping
 from fuzzyspark.io.outputs import Commit
-from fuzzyspark.io.paths import spark_path
-from fuzzyspark.io.spark.failures import condition_of
-from fuzzyspark.io.spark.file_output import SparkOutput
-from fuzzyspark.io.spark.places import require_shared
-from fuzzyspark.io.spark.values import JSON_OPTIONS, without_voids
 from fuzzyspark.io.spark.delta_output import DeltaOutput
 
 _TRANSACTIONAL = ("delta", "iceberg")
@@ -59,7 +48,8 @@ class CatalogOutput(DeltaOutput):
     def check(self, *, rehearse: bool) -> None:
         destination = self.destination
         self.exists = catalog_has(self.spark, destination)
-        facts = dict(row[:2] for row in self.spark.sql(f"DESCRIBE EXTENDED {self.name}").collect()) if self.exists else {}
+        described = self.spark.sql(f"DESCRIBE EXTENDED {self.name}").collect() if self.exists else []
+        facts = {name: value for name, value, _ in described}
         held = (facts.get("Provider") or "").lower() or None
         self.provider = destination.format or held or ("delta" if destination.mode == "merge" else None)
         self.is_transactional = held in _TRANSACTIONAL and self.provider == held
@@ -69,7 +59,7 @@ class CatalogOutput(DeltaOutput):
             raise ConfigError(f"cannot merge into {destination}, which is not a Delta table; convert it to Delta")
         is_split = "# Partition Information" in facts or "Num Buckets" in facts
         if destination.mode == "append" and is_split and not self.is_transactional:
-            raise ConfigError(f"a failed append could leave part of its rows in the partitions of {destination}; use Delta")
+            raise ConfigError(f"a failed append could leave rows in some partitions of {destination}; use Delta")
         if self.exists and destination.mode != "overwrite":
             self._fit(self.spark.table(self.name), fill=not self.is_transactional)
         elif rehearse and not self.is_transactional:

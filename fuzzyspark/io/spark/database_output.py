@@ -45,7 +45,9 @@ class DatabaseOutput(SparkOutput):
     @contextmanager
     def staged(self) -> Iterator[Commit]:
         with self._stage(self.values):
-            [counts] = jdbc.ask(self.spark, self.destination, self.load.counts(), after=self.load.drop_earlier_attempts())
+            [counts] = jdbc.ask(
+                self.spark, self.destination, self.load.counts(), after=self.load.drop_earlier_attempts()
+            )
             if counts["broken"]:
                 raise DataError(f"the database did not keep each task's rows for {self.destination} in one transaction")
             if self.load.keys:
@@ -107,7 +109,7 @@ class DatabaseOutput(SparkOutput):
         self.has_stage = True
         try:
             if not self._run(self.load.create_stage()):
-                raise ConfigError(f"this platform cannot run statements in the database of {destination}; use a cluster")
+                raise ConfigError(f"this platform cannot run SQL in the database of {destination}; use a cluster")
             writer = values.coalesce(destination.connections).withColumns(marks).write.format(connector)
             writer.options(**options, dbtable=self.load.stage).mode("append").save()
             yield

@@ -1,21 +1,18 @@
 """A Spark frame bound for a Delta table at a path."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import reduce
 from operator import or_
 from pathlib import Path
 from uuid import uuid4
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql import DataFrame, DataFrameWriter
 from pyspark.sql import functions as F
 
 from fuzzyspark.engine.spark.frames import quote, quoted
-from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.checks import exists_error
-from fuzzyspark.io.destinations import Destination
 from fuzzyspark.io.merging import DeltaMerge, check_keys, key_columns, needs_column_mapping
 from fuzzyspark.io.outputs import Commit
 from fuzzyspark.io.paths import spark_path
@@ -64,8 +61,10 @@ class DeltaOutput(SparkOutput):
     @contextmanager
     def staged(self) -> Iterator[Commit]:
         self._check_keys()
-        mode = self.destination.mode
-        yield self._merge if mode == "merge" and self.exists else lambda: self._save("error" if mode == "merge" else mode)
+        if self.destination.mode == "merge":
+            yield self._merge if self.exists else lambda: self._save("error")
+        else:
+            yield lambda: self._save(self.destination.mode)
 
     def _save(self, mode: str) -> None:
         self.writer(self.frame).mode(mode).save(spark_path(self.destination))

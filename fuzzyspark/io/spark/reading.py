@@ -54,8 +54,8 @@ def _suits_spark(source: Source) -> bool:
     def readable(kind: pa.DataType) -> pa.DataType:
         return portable(kind) if pa.types.is_time(kind) or (pa.types.is_timestamp(kind) and kind.unit == "ns") else kind
 
-    schema = converted(read_parquet(source if first == source.local else one_file(source, str(first))).schema, lambda k: k)
-    return converted(schema, readable) == schema and first.name[0] not in "_."
+    schema = read_parquet(source if first == source.local else one_file(source, str(first))).schema
+    return converted(schema, readable) == converted(schema, lambda kind: kind) and first.name[0] not in "_."
 
 
 def _typed(spark: SparkSession, source: Source) -> DataFrame:
