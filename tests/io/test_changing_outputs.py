@@ -81,11 +81,10 @@ def test_a_merge_changes_only_what_differs(engine, local):
     engine.save(tonight, **MERGE)
     expected = [(1, "Ann", "a"), (2, "BOB", "b"), (3, "Cy", "c"), (4, "Di", None), (5, None, "e")]
     assert [row[1:] for row in local.load("out.delta")[1]] == expected
-    files = DeltaTable("out.delta").file_uris()
-    engine.save(tonight, **MERGE)
-    assert DeltaTable("out.delta").file_uris() == files
     engine.save(tonight, **MERGE, missing="delete")
     assert [row[1:] for row in local.load("out.delta")[1]] == expected[1:]
+    metrics = [commit["operationMetrics"] for commit in DeltaTable("out.delta").history()][:2]
+    assert [int(each.get("numTargetRowsUpdated", each.get("num_target_rows_updated"))) for each in metrics] == [0, 2]
 
 
 def test_a_merge_flags_rows_that_are_gone_until_they_come_back(engine, local):

@@ -27,7 +27,6 @@ def table_name(endpoint: Endpoint) -> str:
 def read(spark: SparkSession, source: Source) -> DataFrame:
     if source.query:  # a closing semicolon or comment would break the brackets
         rows = f"({source.query.strip().rstrip(';')}\n) queried"
-        )
     else:
         rows = table_name(source) if source.database.driver else source.table or ""
     # A filter that the database ran would follow its collation, and not Spark SQL's meaning.

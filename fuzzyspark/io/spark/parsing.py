@@ -25,6 +25,7 @@ Batches = Iterable[pa.RecordBatch]
 
 def parse_grids(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFrame:
     """A task parses each file: its content or, where that is null, the file at its path."""
+    source = one_file(source, str(source.local or source.path))  # a task has another working folder
 
     def files_in(listed: Batches) -> Iterator[tuple[Source, bytes | None]]:
         for entry in chain.from_iterable(batch.to_pylist() for batch in listed):
