@@ -15,7 +15,6 @@ from typing import NoReturn
 
 from fuzzyspark.cli.progress import showing_progress
 from fuzzyspark.errors import FuzzySparkError, suggestion
-from fuzzyspark.io.session import LocalOptions, local_options
 
 COMMANDS = {
     "lookup": "find each input row's best matches in a reference",
@@ -34,9 +33,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = _parse(argv)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in the summary must not fail a finished run
-    options = LocalOptions(args.jars, args.memory, dict(args.spark_conf), args.verbose)
     try:
-        with local_options(options), showing_progress(quiet=args.quiet, verbose=args.verbose):
+        with showing_progress(quiet=args.quiet, verbose=args.verbose):
             args.run(args)
     except FuzzySparkError as error:
         sys.exit(f"fuzzyspark: {' '.join(str(error).splitlines())}")
