@@ -4,9 +4,12 @@ import argparse
 
 import fuzzyspark as fs
 from fuzzyspark import io
-from fuzzyspark.cli.options import add_source_options, plain_source, source_from
+from fuzzyspark.cli.endpoints import add_source_options, side_source_step, source_step
 from fuzzyspark.cli.results import add_result_options, read_result, run_keywords
-from fuzzyspark.io.session import spark_for
+from fuzzyspark.cli.runtime import run_command
+from fuzzyspark.job import Job
+from fuzzyspark.job.runner import Run
+from fuzzyspark.job.sections import names_in
 
 _CURVE = ("threshold", "precision", "recall", "f1", "true_positives", "false_positives", "false_negatives")
 
@@ -25,16 +28,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_source_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    source = source_from(args, args.result)
-    labelled = [plain_source(args.labels)] if args.labels else []
-    outputs = [io.Destination(path=args.out, mode="overwrite" if args.overwrite else "error")] if args.out else []
+def run(args: argparse.Namespace) -> list[str]:
     keywords = run_keywords(args)
-    io.check([source, *labelled], outputs)
-    with spark_for([source, *labelled, *outputs]) as spark:
-        labels = io.read(spark, labelled[0]) if labelled else args.label_column
-        evaluation = fs.evaluate(read_result(spark, source), labels, **keywords)
-        print(evaluation)
-        for output in outputs:
-            points = [[getattr(point, name) for name in _CURVE] for point in evaluation.curve]
-            print(*io.write([(spark.createDataFrame(points, list(_CURVE)).orderBy("threshold"), output)]))
+    steps = [source_step(args, "result", args.result)]
+    steps += [side_source_step("labels", args.labels)] if args.labels else []
+    outputs = [io.Destination(path=args.out, mode="overwrite" if args.overwrite else "error")] if args.out else []
+
+    def evaluated(run: Run) -> list[str]:
+        import pyarrow as pa
+
+        labels = run.source("labels") if args.labels else args.label_column
+        evaluation = fs.evaluate(read_result(run, "result"), labels, **keywords)
+        curve = pa.table({name: [getattr(point, name) for point in evaluation.curve] for name in _CURVE})
+        return [str(evaluation), *run.write([(curve.sort_by("threshold"), output) for output in outputs])]
+
+    return run_command(args, Job(steps, other_inputs=names_in(args.summary), other_destinations=outputs), evaluated)

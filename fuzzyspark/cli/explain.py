@@ -1,22 +1,20 @@
 """`fuzzyspark explain lookup ...` and `fuzzyspark explain group ...`: a run's arguments, and rows to ask about."""
 
-from __future__ import annotations
-
 import argparse
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
 
 import fuzzyspark as fs
 from fuzzyspark.cli import group, lookup
 from fuzzyspark.cli.column_options import full_pair
-from fuzzyspark.cli.matching import Input, matched
-from fuzzyspark.cli.options import plain_source
+from fuzzyspark.cli.endpoints import side_source_step
+from fuzzyspark.cli.runtime import run_command
 from fuzzyspark.errors import ConfigError
+from fuzzyspark.job import Job
+from fuzzyspark.job.runner import Run
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+_SIDES = ("left", "right")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,17 +25,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add = task.add_argument_group("the rows to ask about").add_argument
         add("--pair", nargs=2, action="append", default=[], metavar="KEY", help="the keys of two rows; repeatable")
         add("--pairs", metavar="FILE", help="a table of keys, as left and right")
-        for side in ("left", "right"):
+        for side in _SIDES:
             add(f"--{side}", action="append", default=[], metavar="COLUMN=VALUE", help=f"the {side} row, by its values")
         add("--json", action="store_true", help="print each explanation as a line of JSON")
-        module.configure(task)
+        module.configure(task, writes=False)
         task.usage = f"%(prog)s [the arguments of {name}] (--pair KEY KEY | --pairs FILE | --left ... --right ...)"
-        for action in task._actions:
-            action.required &= not action.option_strings
-        task.set_defaults(task=module.run, match=_explain)
+        task.set_defaults(steps=module.steps)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> list[str]:
+    _check_questions(args)
+    by_values = [dict(full_pair(f"--{side}", text) for text in getattr(args, side)) for side in _SIDES]
+    *sources, match = args.steps(args)
+    match = replace(match, settings=replace(match.settings, report=None, summary=None, save_model=None))
+    if args.pairs:
+        sources.append(side_source_step("pairs", args.pairs, _SIDES))
+
+    def explained(run: Run) -> list[str]:
+        run.match()
+        pairs = run.source("pairs") if args.pairs else args.pair + ([by_values] if args.left else [])
+        explanations = fs.explain_many(run.results[0][1], pairs)
+        if args.json:
+            return [json.dumps(each.to_dict()) for each in explanations]
+        counts = Counter(each.stage or "matched" for each in explanations)
+        totals = [", ".join(f"{stage}: {count:,}" for stage, count in counts.most_common())]
+        return ["\n\n".join([*map(str, explanations), *(totals if len(explanations) > 1 else [])])]
+
+    return run_command(args, Job([*sources, match]), explained)
+
+
+def _check_questions(args: argparse.Namespace) -> None:
     if getattr(args, "state", None) or getattr(args, "index", None):
         raise ConfigError("explain repeats a run on whole tables; name the table instead of --state or --index")
     if bool(args.left) != bool(args.right) or bool(args.pairs) == bool(args.pair or args.left):
@@ -45,28 +62,3 @@ def run(args: argparse.Namespace) -> None:
     keyed = "reference_key" not in args or (args.key and args.reference_key)
     if (args.pair or args.pairs) and not keyed:
         raise ConfigError("pairs name rows by their keys; pass --key and --reference-key, or use --left and --right")
-    args.task(args)
-
-
-def _explain(
-    args: argparse.Namespace, inputs: Mapping[str, Input], call: Callable[..., DataFrame], *, stores: Sequence[str] = ()
-) -> None:
-    sides = [dict(full_pair(f"--{side}", text) for text in getattr(args, side)) for side in ("left", "right")]
-    pairs: Any = args.pair + ([sides] if args.left else [])
-    if args.pairs:
-        inputs = {**inputs, "pairs": Input(plain_source(args.pairs), ("left", "right"))}
-
-    def remembering_pairs(**keywords: Any) -> DataFrame:
-        nonlocal pairs
-        pairs = keywords.pop("pairs", pairs)
-        return call(**keywords)
-
-    with matched(args, inputs, remembering_pairs) as result:
-        explanations = fs.explain_many(result, pairs)
-    if args.json:
-        print("\n".join(json.dumps(each.to_dict()) for each in explanations))
-        return
-    print("\n\n".join(map(str, explanations)))
-    if len(explanations) > 1:
-        counts = Counter(each.stage or "matched" for each in explanations)
-        print("\n" + ", ".join(f"{stage}: {count:,}" for stage, count in counts.most_common()))

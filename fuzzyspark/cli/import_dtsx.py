@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fuzzyspark import io
 from fuzzyspark.errors import ConfigError
+from fuzzyspark.job.steps import inside
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace job files that exist")
 
 
-def run(args: argparse.Namespace) -> None:
-    from fuzzyspark.job.loading import inside
+def run(args: argparse.Namespace) -> list[str]:
     from fuzzyspark.ssis import MAX_PACKAGE_BYTES, import_package
 
     try:
@@ -27,7 +27,9 @@ def run(args: argparse.Namespace) -> None:
     out = args.out
     paths = [str(out), *(str(out.parent / f"{out.stem}-{job.name}{out.suffix}") for job in jobs[1:])]
     io.check_side_files(paths, [io.Endpoint(path=str(args.package))], overwrite=args.overwrite)
+    lines = []
     for path, job in zip(paths, jobs, strict=True):
         io.write_text(path, job.toml)
-        lines = [*(f"  to do: {entry}" for entry in job.todo), *(f"  note: {note}" for note in job.notes)]
-        print(f"Wrote {path} from the data flow {job.flow!r}", *lines, sep="\n")
+        lines.append(f"Wrote {path} from the data flow {job.flow!r}")
+        lines += [*(f"  to do: {entry}" for entry in job.todo), *(f"  note: {note}" for note in job.notes)]
+    return lines

@@ -1,22 +1,24 @@
 """`fuzzyspark index build|refresh|info`."""
 
-from __future__ import annotations
-
 import argparse
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import fuzzyspark as fs
-from fuzzyspark import io
 from fuzzyspark.cli.column_options import add_column_options, columns_from
-from fuzzyspark.cli.matching import Input, add_scale_options, add_word_options, read_inputs, word_keywords
-from fuzzyspark.cli.options import PLACE, add_source_options, plain_source, source_from
-from fuzzyspark.io.session import spark_for
+from fuzzyspark.cli.endpoints import PLACE, add_source_options, side_source_step, source_step
+from fuzzyspark.cli.fields import add_field, given
+from fuzzyspark.cli.matching import add_option, options_and_tables
+from fuzzyspark.cli.runtime import run_command
+from fuzzyspark.job import Job
+from fuzzyspark.job.decoding import keys_of
+from fuzzyspark.job.matching import open_index
+from fuzzyspark.job.runner import Run
+from fuzzyspark.job.sections import names_in
+from fuzzyspark.settings import MatchSettings
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+_ROWS = "rows"
+_BUILDING = [keys_of(MatchSettings)[name] for name in ("key", "delimiters", "synonyms", "model")]
+_WORK = [keys_of(MatchSettings)[name] for name in ("scratch", "shards")]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,65 +32,65 @@ def configure(parser: argparse.ArgumentParser) -> None:
     build = action("build", "Store every row and column of a reference, ready for lookup --index.", _build)
     build.add_argument("reference", metavar="REFERENCE", help=f"the rows to store: {PLACE}")
     build.add_argument("--out", required=True, metavar="PATH", help="the folder or URI of the index")
-    build.add_argument("--key", metavar="COLUMN", help="the reference's own id column")
-    build.add_argument("--model", metavar="FILE.json", help="a saved model for lookups to use")
-    build.add_argument("--train", metavar="FILE", help="or typical input rows to fit that model on")
+    for key in _BUILDING:
+        add_option(build, key)
+    build.add_argument("--train", metavar="FILE", help="typical input rows to fit the lookups' model on")
     build.add_argument("--overwrite", action="store_true", help="replace an index that has other settings")
     add_column_options(build, paired=True)
-    add_word_options(build.add_argument_group("words"))
 
     refresh = action("refresh", "Apply the reference's inserts, updates and deletes.", _refresh)
     refresh.add_argument("index", metavar="INDEX", help="the path of the index")
     refresh.add_argument("reference", metavar="REFERENCE", nargs="?", help="the rows now; not needed for a Delta table")
     for command in (build, refresh):
         add_source_options(command)
-        add_scale_options(command)
+        for key in _WORK:
+            add_field(command, key)
 
     info = action("info", "Print an index's settings and size, and whether it is stale, as JSON.", _info)
     info.add_argument("index", metavar="INDEX", help="the path of the index")
 
 
-def run(args: argparse.Namespace) -> None:
-    args.act(args)
+def run(args: argparse.Namespace) -> list[str]:
+    return args.act(args)
 
 
-def _build(args: argparse.Namespace) -> None:
-    on, keywords = columns_from(args), word_keywords(args)
-    wanted = [*(column.reference_column for column in on), args.key]
-    inputs = {"reference": Input(source_from(args, args.reference), wanted)}
-    if args.synonyms:
-        inputs["synonyms"] = Input(plain_source(args.synonyms))
+def _build(args: argparse.Namespace) -> list[str]:
+    on = columns_from(args)
+    options, tables = options_and_tables(args, [*_BUILDING, *_WORK])
+    wanted = names_in(*(column.reference_column for column in on), options.get("key"))
+    reference = source_step(args, _ROWS, args.reference, wanted=wanted)
     if args.train:
-        inputs["train"] = Input(plain_source(args.train), [column.column for column in on])
-    keywords |= {name: getattr(args, name) for name in ("key", "model", "overwrite", "scratch", "shards")}
-    with _session(inputs, args.out) as spark:
-        keywords |= read_inputs(spark, inputs)
-        index = fs.Index.build(on=on, path=args.out, **keywords)
-    print(f"Indexed {index.snapshot.manifest.rows:,} rows at {args.out}")
+        tables.append(side_source_step("train", args.train, names_in(*(column.column for column in on))))
+
+    def built(run: Run) -> list[str]:
+        frames = {step.name: run.source(step.name) for step in tables}
+        keywords = options | frames | _followed(run) | {"overwrite": args.overwrite}
+        index = fs.Index.build(run.source(_ROWS), on, args.out, **keywords)
+        return [f"Indexed {index.info()['rows']:,} rows at {args.out}, on {run.engine}"]
+
+    return run_command(args, Job([reference, *tables], other_stores=[args.out]), built)
 
 
-def _refresh(args: argparse.Namespace) -> None:
-    source = args.reference and source_from(args, args.reference)
-    with _session({"reference": Input(source)} if source else {}, args.index) as spark:
-        index = fs.Index.open(spark, args.index)
+def _followed(run: Run) -> dict[str, str]:
+    """An Arrow table does not tell which Delta table it was read from, as a Spark frame does."""
+    source = run.job.source(_ROWS).settings
+    return {"follow": source.path} if run.spark is None and source.kind == "delta" else {}
+
+
+def _refresh(args: argparse.Namespace) -> list[str]:
+    def refreshed(run: Run) -> list[str]:
+        index = open_index(run.spark, args.index)
         # The stored columns find the header under a title, as they did for the build.
-        wanted = [*(column.reference_column for column in index.on), index.key]
-        frames = read_inputs(spark, {"reference": Input(source, wanted)} if source else {})
-        print(f"Refreshed {args.index}: {index.refresh(**frames, scratch=args.scratch, shards=args.shards)}")
+        wanted = names_in(*(column.reference_column for column in index.on), index.key)
+        done = index.refresh(run.source(_ROWS, wanted) if args.reference else None, **given(args, _WORK))
+        return [f"Refreshed {args.index} on {run.engine}: {done}"]
+
+    steps = [source_step(args, _ROWS, args.reference)] if args.reference else []
+    return run_command(args, Job(steps, other_stores=[args.index]), refreshed)
 
 
-def _info(args: argparse.Namespace) -> None:
-    with spark_for(delta=True) as spark:
-        print(json.dumps(fs.Index.open(spark, args.index).info(), indent=2, ensure_ascii=False))
+def _info(args: argparse.Namespace) -> list[str]:
+    def described(run: Run) -> list[str]:
+        return [json.dumps(open_index(run.spark, args.index).info(), indent=2, ensure_ascii=False)]
 
-
-@contextmanager
-def _session(inputs: Mapping[str, Input], index: str) -> Iterator[SparkSession]:
-    sources = [each.source for each in inputs.values()]
-    io.check(sources, [])
-    for each in inputs.values():
-        io.check_apart(each.source, io.Destination(path=index, format="delta"))
-        if each.columns:
-            io.check_columns(each.source, each.columns)
-    with spark_for(sources, delta=True) as spark:
-        yield spark
+    return run_command(args, Job([], other_stores=[args.index]), described)

@@ -3,11 +3,13 @@
 import argparse
 
 import fuzzyspark as fs
-from fuzzyspark import io
 from fuzzyspark.cli.column_options import pair
-from fuzzyspark.cli.options import add_source_options, source_from
+from fuzzyspark.cli.endpoints import add_source_options, source_step
 from fuzzyspark.cli.results import add_result_options, read_result, run_keywords
-from fuzzyspark.io.session import spark_for
+from fuzzyspark.cli.runtime import run_command
+from fuzzyspark.job import Job
+from fuzzyspark.job.runner import Run
+from fuzzyspark.job.sections import names_in
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,13 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_source_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    source = source_from(args, args.result)
+def run(args: argparse.Namespace) -> list[str]:
     keywords = run_keywords(args)
     on = args.on and [fs.Fuzzy(*pair(text)) for text in args.on]
-    inputs = [source, *([io.Source(path=args.summary)] if args.summary else [])]
-    io.check(inputs, [])
-    io.check_side_files([args.out], inputs, overwrite=args.overwrite)
-    with spark_for([source]) as spark:
-        fs.review(read_result(spark, source), on=on, title=args.title, **keywords).save(args.out)
-    print(f"Wrote {args.out}")
+
+    def reviewed(run: Run) -> list[str]:
+        fs.review(read_result(run, "result"), on=on, title=args.title, **keywords).save(args.out)
+        return [f"Wrote {args.out}"]
+
+    steps = [source_step(args, "result", args.result)]
+    job = Job(steps, args.overwrite, other_inputs=names_in(args.summary), other_files=[args.out])
+    return run_command(args, job, reviewed)

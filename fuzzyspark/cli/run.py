@@ -1,17 +1,14 @@
 """`fuzzyspark run JOB.toml`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from fuzzyspark.cli.runtime import runtime_from
 from fuzzyspark.errors import ConfigError
-
-if TYPE_CHECKING:
-    from fuzzyspark.job import Job
+from fuzzyspark.job import Job, Step, load
+from fuzzyspark.job.runner import Run, carry_out, complete
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,38 +18,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument("--report", metavar="PAGE.html", help="write a review page; PAGE-STEP.html for several steps")
-    parser.add_argument("--scratch", metavar="PATH", help="where lookups and groupings keep their intermediate rows")
-    parser.add_argument("--check", action="store_true", help="check the job and its files, without starting Spark")
+    parser.add_argument("--scratch", metavar="PATH", help="where the steps keep their intermediate rows")
+    parser.add_argument("--check", action="store_true", help="check the steps, sources and destinations, and stop")
 
 
-def run(args: argparse.Namespace) -> None:
-    from fuzzyspark.io.session import spark_for
-    from fuzzyspark.job import load, preflight
-
+def run(args: argparse.Namespace) -> list[str]:
     if not all("=" in pair for pair in args.var):
         raise ConfigError("a --var has no value; write --var NAME=VALUE")
     variables = {**os.environ, **dict(pair.split("=", 1) for pair in args.var)}
-    job = _with_options(load(args.job, variables, overwrite=args.overwrite), args)
-    preflight.check(job)
-    if args.check:
-        print(f"{args.job} is sound: {' '.join(map(str, job.steps))}")
-        return
-    with spark_for([*job.sources, *job.destinations], delta=bool(preflight.stores(job))) as spark:
-        from fuzzyspark.job import runner
+    job = load(args.job, variables, overwrite=args.overwrite)
 
-        print("\n".join(runner.run(spark, job)))
+    def checked(run: Run) -> list[str]:
+        run.plan()
+        return [f"{args.job} is sound, and would run on {run.engine}: {' '.join(map(str, job.steps))}"]
+
+    job = _with_reports(job, Path(args.report)) if args.report else job
+    return carry_out(job, runtime_from(args), checked if args.check else complete)
 
 
-def _with_options(job: Job, args: argparse.Namespace) -> Job:
-    if args.report and not job.matches:
+def _with_reports(job: Job, page: Path) -> Job:
+    if not job.matches:
         raise ConfigError("the job has no lookup or grouping to report on; leave out --report")
-    steps = []
-    for step in job.steps:
-        if step in job.matches:
-            report = args.report or step.settings.report
-            if args.report and len(job.matches) > 1:
-                report = str(Path(report).with_stem(f"{Path(report).stem}-{step.name}"))
-            scratch = args.scratch or step.settings.scratch
-            step = replace(step, settings=replace(step.settings, report=report, scratch=scratch))
-        steps.append(step)
-    return replace(job, steps=steps)
+
+    def reporting(step: Step) -> Step:
+        path = page.with_stem(f"{page.stem}-{step.name}") if len(job.matches) > 1 else page
+        return replace(step, settings=replace(step.settings, report=str(path)))
+
+    return replace(job, steps=[reporting(step) if step.is_match else step for step in job.steps])

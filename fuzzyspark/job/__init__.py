@@ -1,5 +1,6 @@
-"""Job files: a whole data flow in TOML. `load` checks one without Spark, and `runner.run` carries it out."""
+"""Jobs: whole data flows. `load` reads one from TOML, each command builds one, and `runner` carries it out."""
 
-from fuzzyspark.job.loading import Job, load, parse
+from fuzzyspark.job.loading import load, parse
+from fuzzyspark.job.steps import Job, Step
 
-__all__ = ["Job", "load", "parse"]
+__all__ = ["Job", "Step", "load", "parse"]

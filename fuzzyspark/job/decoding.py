@@ -1,90 +1,135 @@
-"""TOML values into the dataclasses that describe them, with variables filled in on the way."""
+"""Written values, from a job file or the command line, into the dataclasses that declare them. msgspec has the types."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from dataclasses import MISSING, fields, is_dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
+from functools import cache, reduce
+from operator import or_
 from types import NoneType, UnionType
 from typing import Any, Literal, NewType, Union, get_args, get_origin, get_type_hints
+
+import msgspec
 
 from fuzzyspark.columns import Compared, Exact, Fuzzy
 from fuzzyspark.errors import ConfigError, suggestion
 from fuzzyspark.job.variables import expand, expand_query, expand_sql
 
 Sql = NewType("Sql", str)
-_WORDS = {str: "text in quotes", Sql: "Spark SQL in quotes", int: "a whole number", float: "a number"}
-_WORDS |= {bool: "true or false", list: "a list, as in [...]"}
+Variables = Mapping[str, str]
+_WORDS = {
+    str: "text in quotes",
+    Sql: "Spark SQL in quotes",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list, as in [...]",
+    tuple: "a list, as in [...]",
+}
 
 
-def keys_of(cls: type) -> dict[str, str]:
-    """Each job-file key of a dataclass, with its field. The key `from` is the field `from_`."""
-    return {field.name.rstrip("_"): field.name for field in fields(cls) if field.init}
+@dataclass(frozen=True)
+class Key:
+    """A field as it is written. The key `from` is the field `from_`."""
+
+    name: str
+    field: Field
+    hint: Any
+
+    @property
+    def types(self) -> list[Any]:
+        """The alternatives of its type."""
+        alternatives = get_args(self.hint) if get_origin(self.hint) in (Union, UnionType) else (self.hint,)
+        return [each for each in alternatives if each is not NoneType]
+
+    @property
+    def remedy(self) -> str:
+        return f"use {' or '.join(map(_in_words, self.types))}"
+
+
+@cache
+def keys_of(cls: Any) -> dict[str, Key]:
+    hints = get_type_hints(cls)
+    keys = [Key(f.name.rstrip("_"), f, f.metadata.get("written") or hints[f.name]) for f in fields(cls) if f.init]
+    return {key.name: key for key in keys}
 
 
 def check_keys(table: Mapping[str, object], known: Collection[str]) -> None:
-    for key in table:
-        if key == "password":
+    for name in table:
+        if name == "password":
             raise ConfigError("a job file holds no password; name its environment variable with password_env")
-        if key not in known:
-            raise ConfigError(f"{key!r} is not a key here; {suggestion(key, known)}")
+        if name not in known:
+            raise ConfigError(f"{name!r} is not a key here; {suggestion(name, known)}")
 
 
-def decode_table(cls: Any, table: Mapping[str, Any], variables: Mapping[str, str]) -> Any:
-    keys, hints = keys_of(cls), get_type_hints(cls)
+def decode_table(cls: Any, table: Mapping[str, Any], variables: Variables) -> Any:
+    if cls is Compared:  # `exact` chooses the class
+        check_keys(table, [*keys_of(Fuzzy), "exact"])
+        table = dict(table)
+        cls = Exact if decode_table(_Exactness, {"exact": table.pop("exact", False)}, variables).exact else Fuzzy
+    keys = keys_of(cls)
     check_keys(table, keys)
-    for field in fields(cls):
-        if field.default is MISSING and field.default_factory is MISSING and field.name.rstrip("_") not in table:
-            raise ConfigError(f"the key {field.name.rstrip('_')!r} is missing; add it")
-    return cls(**{keys[key]: decode(key, hints[keys[key]], value, variables) for key, value in table.items()})
+    for name, key in keys.items():
+        if name not in table and key.field.default is MISSING and key.field.default_factory is MISSING:
+            raise ConfigError(f"the key {name!r} is missing; add it")
+    return cls(**{keys[name].field.name: _decode(keys[name], value, variables) for name, value in table.items()})
 
 
-def decode(key: str, hint: Any, value: Any, variables: Mapping[str, str]) -> Any:
-    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    for option in options:
-        if (decoded := _fitted(key, option, value, variables)) is not MISSING:
-            return decoded
-    # The value is shown as written, so what a variable holds stays out of the message.
-    shown = "a table" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)
-    raise ConfigError(f"{key} is {shown}; use {' or '.join(_words(each) for each in options if each is not NoneType)}")
+@dataclass(frozen=True)
+class _Exactness:
+    exact: bool
 
 
-def _fitted(key: str, hint: Any, value: Any, variables: Mapping[str, str]) -> Any:
-    """The value as the type `hint`, or MISSING if it is of another type."""
-    origin, inner = get_origin(hint), get_args(hint)
-    if isinstance(value, list) and origin is list:
-        return [decode(f"an item of {key}", inner[0], item, variables) for item in value]
-    if isinstance(value, dict) and origin is dict:
-        return {expand(name, variables): decode(f"{key}.{name}", inner[1], value[name], variables) for name in value}
-    if isinstance(value, dict) and hint is Compared:
-        check_keys(value, [*keys_of(Fuzzy), "exact"])
-        exact = decode("exact", bool, value.get("exact", False), variables)
-        return decode_table(Exact if exact else Fuzzy, {k: v for k, v in value.items() if k != "exact"}, variables)
-    if isinstance(value, dict) and is_dataclass(hint):
-        return decode_table(hint, value, variables)
-    if isinstance(value, str):
-        return _from_text(key, hint, value, variables)
-    if origin is Literal:
-        return value if any(value is choice for choice in inner) else MISSING
-    return hint(value) if type(value) is hint or (hint is float and type(value) is int) else MISSING
+def _decode(key: Key, written: Any, variables: Variables) -> Any:
+    if isinstance(written, dict) and is_dataclass(key.types[0]):
+        return decode_table(key.types[0], written, variables)
+    inner = list(_types_within(key.hint))
+    fill = expand_sql if Sql in inner else expand_query if key.name == "query" else expand
+    filled = _each_entry(written, str, lambda text: fill(text, variables))
+    if isinstance(filled, dict):
+        filled = {expand(name, variables): value for name, value in filled.items()}
+    try:
+        # A variable gives text, which may stand for a number or a switch.
+        value = msgspec.convert(filled, _with_plain_tables(key.hint), strict=filled == written)
+    except msgspec.ValidationError as error:
+        raise ConfigError(_mistake(key, written, str(error))) from None
+    if entry := next(filter(is_dataclass, inner), None):
+        return _each_entry(value, dict, lambda table: decode_table(entry, table, variables))
+    return value
 
 
-def _from_text(key: str, hint: Any, written: str, variables: Mapping[str, str]) -> Any:
-    if hint is Sql:
-        return expand_sql(written, variables)
-    if hint is str:
-        return (expand_query if key == "query" else expand)(written, variables)
+def _each_entry(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """Changes the entries of a list or a table that are of the kind, or else the value itself."""
+
+    def changed(entry: Any) -> Any:
+        if isinstance(entry, list):
+            return list(map(changed, entry))
+        return change(entry) if isinstance(entry, kind) else entry
+
+    return {name: changed(entry) for name, entry in value.items()} if isinstance(value, dict) else changed(value)
+
+
+def _types_within(hint: Any) -> Iterator[Any]:
+    yield hint
+    for inner in get_args(hint):
+        yield from _types_within(inner)
+
+
+def _with_plain_tables(hint: Any) -> Any:
+    """The type with `dict` for each dataclass in it, since msgspec would pass over a dataclass's misspelt keys."""
+    origin, inner = get_origin(hint), tuple(map(_with_plain_tables, get_args(hint)))
+    if origin in (Union, UnionType):
+        return reduce(or_, inner)
+    return origin[inner] if origin in (list, dict) else dict if is_dataclass(hint) else hint
+
+
+def _mistake(key: Key, written: Any, complaint: str) -> str:
+    """The value is shown as written, so what a variable holds stays out of the message."""
+    if "`$" in complaint:  # it names a place inside the value
+        return f"an entry of {key.name} has the wrong type ({complaint.replace('`$', '`' + key.name)}); correct it"
+    shown = "a table" if isinstance(written, dict) else "a list" if isinstance(written, list) else repr(written)
+    return f"{key.name} is {shown}; {key.remedy}"
+
+
+def _in_words(hint: Any) -> str:
     if get_origin(hint) is Literal:
-        text = expand(written, variables)
-        return text if text in get_args(hint) else MISSING
-    if "${" in written and hint is bool:
-        return {"true": True, "false": False}.get(expand(written, variables).lower(), MISSING)
-    if "${" in written and hint in (int, float):
-        text = expand(written, variables)
-        with suppress(ValueError):
-            return hint(text)
-    return MISSING
-
-
-def _words(hint: Any) -> str:
-    if get_origin(hint) is Literal:
-        return " or ".join(f'"{choice}"' if isinstance(choice, str) else "false" for choice in get_args(hint))
+        return " or ".join(f'"{choice}"' for choice in get_args(hint))
     return _WORDS.get(get_origin(hint) or hint, "a table, as in {...}")

@@ -1,17 +1,17 @@
-"""Read a job file, and refuse all that can be refused without Spark."""
+"""Read a job file into a job."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from fuzzyspark.errors import ConfigError, FuzzySparkError, suggestion
+from fuzzyspark.errors import ConfigError, suggestion
 from fuzzyspark.io import Destination, Source
 from fuzzyspark.job import sections
-from fuzzyspark.job.decoding import check_keys, decode, decode_table, keys_of
+from fuzzyspark.job.decoding import check_keys, decode_table, keys_of
+from fuzzyspark.job.steps import Job, Step, inside
 
 KINDS: dict[str, type] = {
     "source": Source,
@@ -28,58 +28,12 @@ KINDS: dict[str, type] = {
 
 
 @dataclass(frozen=True)
-class Step:
-    """One `[kind.name]` section."""
+class _Preamble:
+    """The keys above the first section."""
 
-    kind: str
-    name: str
-    settings: Any
-    shape: sections.Shape
-    destination: Destination | None = None
-
-    def __str__(self) -> str:
-        return f"[{self.kind}.{self.name}]"
-
-    @property
-    def needs(self) -> list[tuple[str, list[str]]]:
-        return [] if self.kind == "source" else list(self.settings.needs())
-
-    @property
-    def outputs(self) -> list[str]:
-        """The names by which other steps take its rows."""
-        if self.kind == "split":
-            return [f"{self.name}.{case}" for case in (*self.settings.cases, sections.OTHERWISE)]
-        return [] if self.destination else [self.name]
-
-
-@dataclass(frozen=True)
-class Job:
-    """Steps in an order that can be run. `todo` lists what an import left for its user to settle."""
-
-    steps: list[Step]
-    overwrite: bool
-    todo: list[str]
-
-    @property
-    def sources(self) -> list[Source]:
-        return [step.settings for step in self.steps if step.kind == "source"]
-
-    @property
-    def destinations(self) -> list[Destination]:
-        return [step.destination for step in self.steps if step.destination]
-
-    @property
-    def matches(self) -> list[Step]:
-        return [step for step in self.steps if isinstance(step.settings, sections.Match)]
-
-
-@contextmanager
-def inside(place: object) -> Iterator[None]:
-    """Put the place in front of an error's message."""
-    try:
-        yield
-    except FuzzySparkError as error:
-        raise type(error)(f"{place}: {error}") from error.__cause__
+    overwrite: bool = False
+    ansi: bool = False
+    todo: list[str] = field(default_factory=list)
 
 
 def load(path: str | Path, variables: Mapping[str, str], *, overwrite: bool = False) -> Job:
@@ -98,9 +52,9 @@ def parse(text: str, variables: Mapping[str, str], *, overwrite: bool = False) -
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"this is not TOML: {error}; correct that line") from None
-    check_keys(document, [*KINDS, "overwrite", "todo"])
-    overwrite |= decode("overwrite", bool, document.pop("overwrite", False), variables)
-    todo = decode("todo", list[str], document.pop("todo", []), variables)
+    check_keys(document, [*KINDS, *keys_of(_Preamble)])
+    preamble = decode_table(_Preamble, {k: document.pop(k) for k in keys_of(_Preamble) if k in document}, variables)
+    overwrite |= preamble.overwrite
     steps = []
     for kind, tables in document.items():
         if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
@@ -108,7 +62,7 @@ def parse(text: str, variables: Mapping[str, str], *, overwrite: bool = False) -
         for name, table in tables.items():
             with inside(f"[{kind}.{name}]"):
                 steps.append(_step(kind, name, table, variables, overwrite))
-    job = Job(_in_order(steps), overwrite, todo)
+    job = Job(_in_order(steps), overwrite, preamble.todo, preamble.ansi)
     if not job.destinations and not job.matches:
         raise ConfigError("the job writes nothing; add a [destination.NAME] section")
     return job
@@ -120,7 +74,7 @@ def _step(kind: str, name: str, table: dict[str, Any], variables: Mapping[str, s
     if overwrite and kind == "destination":
         table = {"mode": "overwrite", **table}
     decoded = [decode_table(part, {k: v for k, v in table.items() if k in keys_of(part)}, variables) for part in parts]
-    return Step(kind, name, *decoded)
+    return Step(kind, name, *decoded, title=name)
 
 
 def _in_order(steps: list[Step]) -> list[Step]:

@@ -1,115 +1,166 @@
-"""Carry out a job on a Spark session."""
+"""Carry out a job: check it, choose an engine, plan every step, match, and write."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from importlib.util import find_spec
+from typing import Any, Protocol, TypeVar
 
 import fuzzyspark as fs
 from fuzzyspark import io
-from fuzzyspark.api.results import rehearsal
-from fuzzyspark.errors import ConfigError
-from fuzzyspark.job import fuzzy, relational
-from fuzzyspark.job.loading import Job, Step, inside
-from fuzzyspark.job.shaping import apply_shape
+from fuzzyspark.errors import ConfigError, NeedsSpark
+from fuzzyspark.io.session import spark_for
+from fuzzyspark.job import preflight
+from fuzzyspark.job.matching import plan_match, side_files
+from fuzzyspark.job.placement import Runtime, reasons_for_spark
+from fuzzyspark.job.steps import Job, Step
 from fuzzyspark.job.wanted import wanted_columns
+from fuzzyspark.settings import Frame
 
 log = logging.getLogger("fuzzyspark")
+Result = TypeVar("Result")
+Output = tuple[Frame, io.Destination]
 
 
-def run(spark: SparkSession, job: Job) -> list[str]:
-    """Run every step and write the destinations. Returns the paragraphs of a closing summary."""
-    frames: dict[str, DataFrame] = {}
-    outputs = []
-    results: list[tuple[Step, DataFrame]] = []
-    io.check_tables(spark, job.destinations)
-    early, late = _around_matches(job)
-    with ExitStack() as cleanup:
-        for step in (*early, *late):
-            if late and step is late[0]:
-                _rehearse(spark, job, late, dict(frames))
-            log.info("Step %s", step)
-            with inside(step), _spark_errors():
-                made = _rows(spark, job, step, frames)
-                if step in job.matches:
-                    cleanup.callback(fs.release, made[0])
-                    results.append((step, made[0]))
-                shaped = [apply_shape(frame, step.shape) for frame in made]
+class PlainSteps(Protocol):
+    """An engine's form of the steps that do no matching: `job.local` and `job.sql`."""
+
+    def for_planning(self) -> "PlainSteps": ...
+    def without_rows(self, rows: Frame) -> Frame: ...
+    def combine(self, step: Step, frames: Mapping[str, Frame]) -> list[Frame]: ...
+    def shape(self, step: Step, rows: Frame) -> Frame: ...
+
+
+class Run:
+    """A job on one engine. `spark` is None on the local engine."""
+
+    def __init__(self, job: Job, runtime: Runtime, spark: Any, plain: PlainSteps, cleanup: ExitStack) -> None:
+        self.job, self.runtime, self.spark = job, runtime, spark
+        self.results: list[tuple[Step, Frame]] = []  # of the lookups and groupings
+        self.begun = False  # once matching has begun, the job stays on its engine
+        self._plain, self._cleanup = plain, cleanup
+        self._sources: dict[str, Frame] = {}
+
+    @property
+    def engine(self) -> str:
+        return "Spark" if self.spark else "the local engine"
+
+    def source(self, name: str, wanted: Sequence[str] = ()) -> Frame:
+        if name not in self._sources:
+            step = self.job.source(name)
+            log.info("Reading %s", step.settings)
+            with self.job.blame(step):
+                self._sources[name] = io.read(self.spark, step.settings, [*wanted_columns(self.job)[name], *wanted])
+        return self._sources[name]
+
+    def plan(self) -> None:
+        """Go through every step with no rows, so that a slip in the last one does not show after hours of matching."""
+        plain = self._plain.for_planning()
+        # Decisions and synonyms are small, and their values are checked too.
+        small = {name for step in self.job.matches for name in step.settings.tables.values()}
+        joined = {step.settings.from_ for step in self.job.steps if step.kind == "join"}
+
+        def source(name: str) -> Frame:
+            return self.source(name) if name in small - joined else plain.without_rows(self.source(name))
+
+        io.check_outputs(self._walk(plain, source, lambda _, plan: plan.empty()), self.spark)
+
+    def match(self) -> list[Output]:
+        """Plan, then run every step. Returns the rows for each destination."""
+        self.plan()
+        self.begun = True
+        return self._walk(self._plain, self.source, self._matched)
+
+    def write(self, outputs: Sequence[Output]) -> list[str]:
+        """Returns a line for each thing written. Reports come first as drafts, so a failed one leaves no rows behind."""
+        lines = []
+        with ExitStack() as drafts:
+            for step, result in self.results:
+                for path, text in side_files(step.settings, result, step.title):
+                    if text is not None:
+                        drafts.enter_context(io.whole_file(path)).write_bytes(text.encode())
+                    lines.append(f"Wrote {path}" if text else f"No model was fitted, so {path} was not written")
+            log.info("Writing %s", ", ".join(str(destination) for _, destination in outputs))
+            return [*map(str, io.write(outputs, self.spark)), *lines]
+
+    def _walk(
+        self, plain: PlainSteps, source: Callable[[str], Frame], finish: Callable[[Step, Any], Frame]
+    ) -> list[Output]:
+        frames: dict[str, Frame] = {}
+        outputs = []
+        for step in self.job.steps:
+            made = [source(step.name)] if step.kind == "source" else []
+            with self.job.blame(step):
+                if step.is_match:
+                    made = [finish(step, plan_match(step.settings, frames, self.spark, self.runtime))]
+                shaped = [plain.shape(step, rows) for rows in made or _plain_rows(plain, step, frames)]
             if step.destination:
-                outputs.append((job.steps.index(step), shaped[0], step.destination))
+                outputs.append((shaped[0], step.destination))
             else:
                 frames.update(zip(step.outputs, shaped, strict=True))
-        log.info("Writing %s", ", ".join(map(str, job.destinations)))
-        written = [str(line) for line in io.write([output[1:] for output in sorted(outputs)])]
-        written += [line for step, result in results for line in _save_extras(step, result)]
-        return [*(f"{step}\n{fs.summary(result)}" for step, result in results), *written, *_unused(job)]
+        return outputs
+
+    def _matched(self, step: Step, plan: Any) -> Frame:
+        log.info("Matching %s", step)
+        result = plan.run()
+        self._cleanup.callback(fs.release, result)
+        self.results.append((step, result))
+        return result
 
 
-def _around_matches(job: Job) -> tuple[list[Step], list[Step]]:
-    """The steps that wait for no lookup or grouping, and the others."""
-    early: list[Step] = []
-    late: list[Step] = []
-    for step in job.steps:
-        waits = step in job.matches or any(name in other.outputs for name, _ in step.needs for other in late)
-        (late if waits else early).append(step)
-    return early, late
-
-
-def _rehearse(spark: SparkSession, job: Job, steps: list[Step], frames: dict[str, DataFrame]) -> None:
-    """Go through the steps without matching, so that a slip in the last one's SQL does not show after hours."""
-    for step in steps:
-        if step.kind == "join" and step.settings.how == "required":  # it would miss the rows that are not there yet
-            step = replace(step, settings=replace(step.settings, how="inner"))
-        with rehearsal(), inside(step), _spark_errors():
-            shaped = [apply_shape(frame, step.shape) for frame in _rows(spark, job, step, frames)]
-        frames.update(zip(step.outputs, shaped, strict=False))
-
-
-def _rows(spark: SparkSession, job: Job, step: Step, frames: dict[str, DataFrame]) -> list[DataFrame]:
+def _plain_rows(plain: PlainSteps, step: Step, frames: Mapping[str, Frame]) -> list[Frame]:
     settings = step.settings
-    match step.kind:
-        case "source":
-            return [io.read(spark, settings, wanted_columns(job)[step.name])]
-        case "lookup" | "group":
-            return [fuzzy.match(settings, frames)]
-        case "golden":
-            rows = frames[settings.from_]
-            return [fs.golden(rows, settings.rules, group=settings.group, canonical=settings.canonical)]
-        case "union":
-            return [relational.union(settings, frames)]
-        case "join":
-            return [relational.join(settings, frames)]
-        case "split":
-            return relational.split(settings, frames)
-        case "aggregate":
-            return [relational.aggregate(settings, frames)]
-    return [frames[settings.from_]]
+    if step.kind in ("select", "destination"):
+        return [frames[settings.from_]]
+    if step.kind == "golden":
+        return [fs.golden(frames[settings.from_], settings.rules, group=settings.group, canonical=settings.canonical)]
+    return plain.combine(step, frames)
 
 
-def _save_extras(step: Step, result: DataFrame) -> Iterator[str]:
-    if step.settings.report:
-        fs.review(result, title=step.name).save(step.settings.report)
-        yield f"Wrote {step.settings.report}"
-    if step.settings.save_model:
-        model = fs.summary(result).model
-        if model is not None:
-            with io.whole_file(step.settings.save_model) as draft:
-                model.save(draft)
-        yield f"Wrote {step.settings.save_model}" if model is not None else f"{step} fitted no model to save"
+def complete(run: Run) -> list[str]:
+    """Match and write. Returns the paragraphs of the closing summary."""
+    written = run.write(run.match())
+    summaries = [
+        f"{step}\n" * bool(step.title) + fs.summary(result).describe(verbose=run.runtime.options.verbose)
+        for step, result in run.results
+    ]
+    unused = [f"Not written anywhere: the rows of {', '.join(run.job.unused)}"] if run.job.unused else []
+    return [*(summaries or [f"Ran on {run.engine}"]), *written, *unused]
 
 
-def _unused(job: Job) -> list[str]:
-    used = {name for step in job.steps for name, _ in step.needs}
-    names = [name for step in job.steps for name in step.outputs if name not in used]
-    return [f"Not written anywhere: the rows of {', '.join(names)}"] if names else []
+def carry_out(job: Job, runtime: Runtime, work: Callable[[Run], Result]) -> Result:
+    """Check the job, and do `work` with it on the local engine if that can, or else on Spark."""
+    preflight.check(job)
+    reason = next((f"{each}, which needs Spark" for each in reasons_for_spark(job, runtime)), None)
+    if not reason and not runtime.prefers_spark:
+        with _started(job, runtime, on_spark=False) as run:
+            try:
+                return work(run)
+            except NeedsSpark as error:
+                if run.begun:
+                    raise
+                reason = str(error)
+    if reason and runtime.engine == "local":
+        raise ConfigError(f"{reason}; leave out --engine local")
+    if reason and not find_spec("pyspark"):
+        raise ConfigError(f"{reason}; install fuzzyspark with its [spark] extra, and Java 17 or 21")
+    if reason:
+        log.info("Using Spark: %s", reason)
+    with _started(job, runtime, on_spark=True) as run:
+        return work(run)
 
 
 @contextmanager
-def _spark_errors() -> Iterator[None]:
-    try:
-        yield
-    except AnalysisException as error:
-        raise ConfigError(str(error).strip().splitlines()[0]) from error
+def _started(job: Job, runtime: Runtime, *, on_spark: bool) -> Iterator[Run]:
+    with ExitStack() as cleanup:
+        if on_spark:
+            endpoints = [*job.sources, *job.destinations]
+            spark = cleanup.enter_context(spark_for(endpoints, delta=bool(job.stores), options=runtime.options))
+            from fuzzyspark.job.sql import sql_steps
+
+            scratch = runtime.scratch or next(filter(None, (step.settings.scratch for step in job.matches)), None)
+            yield Run(job, runtime, spark, cleanup.enter_context(sql_steps(spark, job, scratch)), cleanup)
+        else:
+            from fuzzyspark.job.local import LocalSteps
+
+            yield Run(job, runtime, None, LocalSteps(), cleanup)

@@ -9,8 +9,12 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^
 _NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 _WORD = re.compile(r"\w+(\.\w+)*", re.ASCII)
 # A quoted stretch of SQL, or a variable outside quotes. A variable's default may hold quotes of its own.
-_SPARK_PARTS = re.compile(r"""(['"])(?:\$\{[^}]*\}|\\.|(?!\1).)*+\1|`[^`]*`|\$?\$\{[^}]*\}?""", re.DOTALL)
-_DATABASE_PARTS = re.compile(r"""'(?:\$\{[^}]*\}|[^'])*+'|\$?\$\{[^}]*\}?""")
+# The alternatives inside the quotes exclude each other, so nothing backtracks. (Python 3.11.2 gets `*+` wrong.)
+_BRACED = r"\$\{[^}]*\}"
+_SPARK_PARTS = re.compile(
+    rf"""(['"])(?:{_BRACED}|\\.|(?!\1|{_BRACED})[^\\])*\1|`[^`]*`|\$?\$\{{[^}}]*\}}?""", re.DOTALL
+)
+_DATABASE_PARTS = re.compile(rf"""'(?:{_BRACED}|(?!{_BRACED})[^'])*'|\$?\$\{{[^}}]*\}}?""")
 
 
 def expand(text: str, variables: Mapping[str, str], fit: Callable[[str, str], str] = lambda _, value: value) -> str:

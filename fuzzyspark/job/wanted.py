@@ -3,13 +3,11 @@
 They find a header under a title, and show a misspelt column before any matching starts.
 """
 
-import re
 from collections import defaultdict
 
-from fuzzyspark.job.loading import Job
 from fuzzyspark.job.sections import Shape
-
-_RENAMED = re.compile(r"(`[^`]+`|[^\W\d]\w*)\s+AS\s+(`[^`]+`|\w+)", re.IGNORECASE)
+from fuzzyspark.job.steps import Job
+from fuzzyspark.job.terms import CONSTANTS, renaming
 
 
 def wanted_columns(job: Job) -> dict[str, list[str]]:
@@ -18,7 +16,7 @@ def wanted_columns(job: Job) -> dict[str, list[str]]:
     for step in reversed(job.steps):
         own = _before(step.shape, [column for name in step.outputs for column in asked[name]])
         if step.kind == "source":
-            asked[step.name] = own
+            asked[step.name] = list(dict.fromkeys([*own, *step.wanted]))
         passes_on = step.kind in ("select", "split") or (step.kind == "union" and not step.settings.fill_missing)
         inherited = [column for column in own if passes_on and column != getattr(step.settings, "origin", None)]
         for name, columns in step.needs:
@@ -28,9 +26,7 @@ def wanted_columns(job: Job) -> dict[str, list[str]]:
 
 def _before(shape: Shape, wanted: list[str]) -> list[str]:
     if shape.columns is not None:
-        renamed = filter(None, map(_RENAMED.fullmatch, shape.columns))
-        origins = {name: name for name in shape.columns} | {r[2].strip("`"): r[1].strip("`") for r in renamed}
-        wanted = [
-            origins[name] for name in wanted if origins.get(name, "null").lower() not in ("null", "true", "false")
-        ]
+        renamed = {new: old for old, new in filter(None, map(renaming, shape.columns))}
+        origins = {name: name for name in shape.columns if name.lower() not in CONSTANTS} | renamed
+        wanted = [origins[name] for name in wanted if name in origins]
     return [name for name in dict.fromkeys([*wanted, *shape.types]) if name not in shape.derive]

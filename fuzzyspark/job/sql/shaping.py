@@ -1,36 +1,33 @@
 """The keys that every section has: derive, types, where, columns and order_by."""
 
 import re
+from collections.abc import Callable
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fuzzyspark.engine.spark.frames import quote, quoted, require_columns
+from fuzzyspark.engine.spark.frames import quote, quoted
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.job.sections import Shape
+from fuzzyspark.job.terms import ordering, require_columns
 
-_ORDER = re.compile(r"(.*?)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?\s*", re.IGNORECASE | re.DOTALL)
 _TYPE = re.compile(r"\w+(\(\d+(, ?\d+)?\))?")
 
 
-def apply_shape(frame: DataFrame, shape: Shape) -> DataFrame:
+def apply_shape(frame: DataFrame, shape: Shape, keep: Callable[[DataFrame], DataFrame]) -> DataFrame:
+    """`keep` gets the rows as late as can be, but before a sort, whose order and hidden columns it would lose."""
     if shape.derive:
         frame = frame.withColumns({name: term(frame, sql) for name, sql in shape.derive.items()})
     if shape.types:
-        require_columns(frame, shape.types, "input")
+        require_columns(frame.columns, shape.types, "input")
         frame = frame.withColumns({name: _converted(name, to) for name, to in shape.types.items()})
     if shape.where:
         frame = frame.where(F.expr(shape.where))
+    if shape.order_by:
+        frame = keep(frame)
     if shape.columns:
         frame = frame.select([term(frame, sql) for sql in shape.columns])
-    if shape.order_by:
-        frame = frame.orderBy([_ordering(frame, sql) for sql in shape.order_by])
-    # Spark Connect resolves names only when asked for the columns, so this also finds a mistake in its own step.
-    names = [name.casefold() for name in frame.columns]
-    if len(set(names)) < len(names):
-        repeated = next(name for name in frame.columns if names.count(name.casefold()) > 1)
-        raise ConfigError(f"two columns are named {repeated!r}; rename one or leave it out")
-    return frame
+    return frame.orderBy([_ordering(frame, sql) for sql in shape.order_by]) if shape.order_by else keep(frame)
 
 
 def term(frame: DataFrame, sql: str) -> Column:
@@ -49,8 +46,6 @@ def _converted(name: str, to: str) -> Column:
 
 
 def _ordering(frame: DataFrame, sql: str) -> Column:
-    parts = _ORDER.fullmatch(sql)
-    if sql in frame.columns or parts is None:
-        return term(frame, sql)
-    direction = (parts[2] or "asc").lower() + (f"_nulls_{parts[3].lower()}" if parts[3] else "")
-    return getattr(term(frame, parts[1]), direction)()
+    order = ordering(sql, frame.columns)
+    method = f"{'desc' if order.descending else 'asc'}_nulls_{'first' if order.nulls_first else 'last'}"
+    return getattr(term(frame, order.term), method)()
