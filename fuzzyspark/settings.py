@@ -20,6 +20,7 @@ _SIZE_UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 Frame = Any  # a Spark, pandas or Polars DataFrame, or an Arrow table
 Place = str | os.PathLike[str]
 Names = Mapping[str, str | None]
+_Entry = str | tuple[str, ...] | Compared  # of `on`
 Check = Callable[[str, Any], None]  # gets an option's name and value, and raises ConfigError
 
 
@@ -137,9 +138,7 @@ class WorkSettings(Settings):
 class MatchSettings(WorkSettings):
     """What lookups and groupings share."""
 
-    on: On | None = option(
-        None, "the columns to match on", _columns, written=str | list[str | Compared] | dict[str, str | Compared]
-    )
+    on: On | None = option(None, "the columns to match on", _columns, written=str | list[_Entry] | dict[str, _Entry])
     threshold: float | Literal["auto"] = option("auto", "the lowest similarity of a match, 0 to 1", _threshold)
     exhaustive: bool = option(False, "compare every pair of rows; slow on large tables", flag)
     key: str | None = option(None, "the input's own id column", column_name, metavar="COLUMN")

@@ -1,4 +1,4 @@
-"""Written values, from a job file or the command line, into the dataclasses that declare them. msgspec has the types."""
+"""A job file's tables into the dataclasses that declare their keys. msgspec checks and converts each value."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
@@ -48,7 +48,8 @@ class Key:
 @cache
 def keys_of(cls: Any) -> dict[str, Key]:
     hints = get_type_hints(cls)
-    keys = [Key(f.name.rstrip("_"), f, f.metadata.get("written") or hints[f.name]) for f in fields(cls) if f.init]
+    options = [each for each in fields(cls) if each.init and each.compare]  # a run fills in the others
+    keys = [Key(each.name.rstrip("_"), each, each.metadata.get("written") or hints[each.name]) for each in options]
     return {key.name: key for key in keys}
 
 
