@@ -4,12 +4,27 @@ import argparse
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
-from fuzzyspark.columns import Compared, Exact, Fuzzy, parse_on
+from fuzzyspark.cli.fields import decode, option_name
+from fuzzyspark.columns import Compared, Exact, Fuzzy, Kind, parse_on
 from fuzzyspark.errors import ConfigError, suggestion
+from fuzzyspark.job.decoding import keys_of
 
-_DIFFERENCES = ("case", "accents", "symbols", "kana", "width")
+_IGNORE = "ignore_"
+_DIFFERENCES = [name.removeprefix(_IGNORE) for name in keys_of(Fuzzy) if name.startswith(_IGNORE)]
+# Every other field of `Fuzzy` is an option by its own name, which takes COLUMN=VALUE or, for a switch, COLUMN.
+_SETTINGS = [key for key in keys_of(Fuzzy).values() if not re.fullmatch(f"column|reference|{_IGNORE}.*", key.name)]
+_SHOWN = {
+    "parts": ("A,B", "the value is these columns joined by spaces, and COLUMN only names it"),
+    "reference_parts": ("A,B", "the same for the reference's value"),
+    "kind": ("KIND", f"what the values are: {', '.join(get_args(Kind))}"),
+    "weight": ("X", "multiply the column's part in the score"),
+    "min_similarity": ("X", "the lowest score that the column itself may have"),
+    "must_agree": ("", "rows that both have a value here must have the same one"),
+    "numerals": ("WHICH", "leading, trailing or both: rows that differ in that number never match"),
+    "contains": ("", "extra words on one side cost almost nothing"),
+}
 
 
 def add_column_options(parser: argparse.ArgumentParser, *, paired: bool = False) -> None:
@@ -25,10 +40,10 @@ def add_column_options(parser: argparse.ArgumentParser, *, paired: bool = False)
 
     add("--on", column, "compare this column by similarity", dest="on", type=named(Fuzzy))
     add("--exact", column, "rows must be equal in this column", dest="on", type=named(Exact))
-    add("--weight", "COLUMN=X", "multiply the column's part in the score")
-    add("--min-similarity", "COLUMN=X", "the lowest score that the column itself may have")
-    add("--numerals", "COLUMN=WHICH", "leading, trailing or both: rows that differ in that number never match")
-    add("--contains", "COLUMN", "extra words on one side cost almost nothing")
+    for key in _SETTINGS:
+        if paired or not key.name.startswith("reference"):
+            value, purpose = _SHOWN.get(key.name, ("VALUE", key.field.metadata.get("help", "")))
+            add(option_name(key), "COLUMN" if key.hint is bool else f"COLUMN={value}", purpose)
     add("--distinguish", "COLUMN=A,B", f"differences that count: {', '.join(_DIFFERENCES)}")
     add("--ignore", "COLUMN=A,B", "differences that do not (default: all, except symbols with --exact)")
 
@@ -60,23 +75,15 @@ def columns_from(args: argparse.Namespace) -> tuple[Compared, ...]:
 
 
 def _settings(args: argparse.Namespace) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    for name in args.contains:
-        yield "--contains", name, {"contains": True}
-    for key in ("weight", "min_similarity", "numerals", "distinguish", "ignore"):
-        option = f"--{key.replace('_', '-')}"
-        for text in getattr(args, key):
-            name, value = full_pair(option, text)
-            yield option, name, _changes(option, key, value)
-
-
-def _changes(option: str, key: str, value: str) -> dict[str, Any]:
-    if key == "numerals":
-        return {key: value}
-    if key in ("distinguish", "ignore"):
-        if unknown := [word for word in value.split(",") if word not in _DIFFERENCES]:
-            raise ConfigError(f"{option} has {unknown[0]!r}; {suggestion(unknown[0], _DIFFERENCES)}")
-        return {f"ignore_{word}": key == "ignore" for word in value.split(",")}
-    try:
-        return {key: float(value)}
-    except ValueError:
-        raise ConfigError(f"{option} has {value!r}; use a number, such as 0.5") from None
+    """Each given option, with its column and the fields that it sets."""
+    for key in _SETTINGS:
+        option = option_name(key)
+        for text in getattr(args, key.name, ()):
+            name, value = (text, "true") if key.hint is bool else full_pair(option, text)
+            yield option, name, {key.name: decode(option, key, value)}
+    for option, texts, ignored in (("--distinguish", args.distinguish, False), ("--ignore", args.ignore, True)):
+        for text in texts:
+            name, words = full_pair(option, text)
+            if unknown := [word for word in words.split(",") if word not in _DIFFERENCES]:
+                raise ConfigError(f"{option} has {unknown[0]!r}; {suggestion(unknown[0], _DIFFERENCES)}")
+            yield option, name, {_IGNORE + word: ignored for word in words.split(",")}

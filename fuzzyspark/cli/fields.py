@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 
 from fuzzyspark.errors import ConfigError, suggestion
-from fuzzyspark.job.decoding import Key
+from fuzzyspark.job.decoding import Key, convert
 
 Options = argparse.ArgumentParser | argparse._ArgumentGroup
 _METAVARS = {int: "N", float: "X", list: "A,B,..."}
@@ -52,11 +52,11 @@ def given(args: argparse.Namespace, keys: Iterable[Key], prefix: str = "") -> di
 def decode(option: str, key: Key, written: Any) -> Any:
     if _is_repeated(key) and isinstance(written, list):
         written = written[0] if len(written) == 1 else written
-    elif get_origin(key.types[0]) is list:
+    elif get_origin(key.types[0]) in (list, tuple):
         written = written.split(",")
     check = key.field.metadata.get("check") or (lambda option, value: None)
     try:
-        value = msgspec.convert(written, key.hint, strict=False)
+        value = convert(key, written, from_text=True)
     except msgspec.ValidationError:
         check(option, written)  # it has the best words for the remedy
         remedy = suggestion(written, _choices(key)) if _choices(key) else key.remedy

@@ -57,10 +57,10 @@ def run(args: argparse.Namespace) -> list[str]:
 def _build(args: argparse.Namespace) -> list[str]:
     on = columns_from(args)
     options, tables = options_and_tables(args, [*_BUILDING, *_WORK])
-    wanted = names_in(*(column.reference_column for column in on), options.get("key"))
+    wanted = names_in(*(column.reference_columns for column in on), options.get("key"))
     reference = source_step(args, _ROWS, args.reference, wanted=wanted)
     if args.train:
-        tables.append(side_source_step("train", args.train, names_in(*(column.column for column in on))))
+        tables.append(side_source_step("train", args.train, names_in(*(column.input_columns for column in on))))
 
     def built(run: Run) -> list[str]:
         frames = {step.name: run.source(step.name) for step in tables}
@@ -81,7 +81,7 @@ def _refresh(args: argparse.Namespace) -> list[str]:
     def refreshed(run: Run) -> list[str]:
         index = open_index(run.spark, args.index)
         # The stored columns find the header under a title, as they did for the build.
-        wanted = names_in(*(column.reference_column for column in index.on), index.key)
+        wanted = names_in(*(column.reference_columns for column in index.on), index.key)
         done = index.refresh(run.source(_ROWS, wanted) if args.reference else None, **given(args, _WORK))
         return [f"Refreshed {args.index} on {run.engine}: {done}"]
 

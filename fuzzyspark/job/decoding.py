@@ -1,6 +1,7 @@
 """A job file's tables into the dataclasses that declare their keys. msgspec checks and converts each value."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from functools import cache, reduce
 from operator import or_
@@ -88,13 +89,20 @@ def _decode(key: Key, written: Any, variables: Variables) -> Any:
     if isinstance(filled, dict):
         filled = {expand(name, variables): value for name, value in filled.items()}
     try:
-        # A variable gives text, which may stand for a number or a switch.
-        value = msgspec.convert(filled, _with_plain_tables(key.hint), strict=filled == written)
+        value = convert(key, filled, from_text=filled != written)  # a variable gives text
     except msgspec.ValidationError as error:
         raise ConfigError(_mistake(key, written, str(error))) from None
     if entry := next(filter(is_dataclass, inner), None):
         return _each_entry(value, dict, lambda table: decode_table(entry, table, variables))
     return value
+
+
+def convert(key: Key, value: Any, *, from_text: bool) -> Any:
+    """The value as the key's type, or msgspec's ValidationError. With `from_text`, text may be a number or a switch."""
+    if from_text and isinstance(value, str) and float in key.types:
+        with suppress(ValueError):
+            value = float(value)  # msgspec reads only JSON's numbers, and so not .8
+    return msgspec.convert(value, _with_plain_tables(key.hint), strict=not from_text)
 
 
 def _each_entry(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:

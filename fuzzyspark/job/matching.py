@@ -1,7 +1,8 @@
 """The lookup and group steps: their sections as plans of the Python calls, and the files beside their rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import fuzzyspark as fs
@@ -31,12 +32,12 @@ def open_index(spark: Any, path: str, **options: Any) -> "fs.Index":
     return fs.Index.open(spark, path, **options) if spark else fs.Index.open(path, **options)
 
 
-def side_files(step: Match, result: Frame, title: str | None) -> Iterator[tuple[str, str | None]]:
-    """The path and the text of each file that the step asks for. There is no text for a model that was not fitted."""
+def side_files(step: Match, result: Frame, title: str | None) -> Iterator[tuple[str, Callable[[Path], Any] | None]]:
+    """The path of each file that the step asks for, and how to save it: None for a model that was not fitted."""
     summary = fs.summary(result)
     if step.summary:
-        yield step.summary, summary.to_json()
+        yield step.summary, lambda path: path.write_bytes(summary.to_json().encode())
     if step.save_model:
-        yield step.save_model, summary.model and summary.model.to_json()
+        yield step.save_model, summary.model.save if summary.model else None
     if step.report:
-        yield step.report, fs.review(result, title=title).html
+        yield step.report, lambda path: path.write_bytes(fs.review(result, title=title).html.encode())

@@ -72,14 +72,14 @@ class Run:
         return self._walk(self._plain, self.source, self._matched)
 
     def write(self, outputs: Sequence[Output]) -> list[str]:
-        """Returns a line for each thing written. Reports come first as drafts, so a failed one leaves no rows behind."""
+        """Returns a line for each thing written. Small files are drafted first, so that a failure adds no rows."""
         lines = []
         with ExitStack() as drafts:
             for step, result in self.results:
-                for path, text in side_files(step.settings, result, step.title):
-                    if text is not None:
-                        drafts.enter_context(io.whole_file(path)).write_bytes(text.encode())
-                    lines.append(f"Wrote {path}" if text else f"No model was fitted, so {path} was not written")
+                for path, save in side_files(step.settings, result, step.title):
+                    if save:
+                        save(drafts.enter_context(io.whole_file(path)))
+                    lines.append(f"Wrote {path}" if save else f"No model was fitted, so {path} was not written")
             log.info("Writing %s", ", ".join(str(destination) for _, destination in outputs))
             return [*map(str, io.write(outputs, self.spark)), *lines]
 

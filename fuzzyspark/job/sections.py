@@ -150,6 +150,12 @@ class Match(Select, MatchSettings):
     summary: str | None = option(None, "save the closing summary as JSON", metavar="FILE.json")
     save_model: str | None = option(None, "save the fitted model", metavar="FILE.json")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, new in (self.names or {}).items():
+            if new is True or new == "":
+                raise ConfigError(f"names.{name} is {new!r}; give a new name, or false to leave the column out")
+
     @property
     def tables(self) -> dict[str, str]:
         """Each option that names a section, with that name."""
@@ -170,7 +176,7 @@ class Match(Select, MatchSettings):
         yield from ((name, self.table_columns(key)) for key, name in self.tables.items())
 
     def input_columns(self) -> list[str]:
-        return names_in(*(column.column for column in (parse_on(self.on) if self.on else ())), self.key)
+        return names_in(*(column.input_columns for column in (parse_on(self.on) if self.on else ())), self.key)
 
     def table_columns(self, key: str) -> list[str]:
         return list(keys_of(type(self))[key].field.metadata["table"])
@@ -196,7 +202,7 @@ class Lookup(Match, LookupSettings):
     def needs(self) -> Needs:
         yield from super().needs()
         if self.reference is not None:
-            matched = (column.reference_column for column in parse_on(self.on))
+            matched = (column.reference_columns for column in parse_on(self.on))
             yield self.reference, names_in(*matched, self.copy, self.reference_key)
 
 

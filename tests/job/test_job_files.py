@@ -1,8 +1,8 @@
 """Reading and checking job files. None of this starts Spark."""
 
-import inspect
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,9 @@ from fuzzyspark import job
 from fuzzyspark.cli import main
 from fuzzyspark.job import sections
 from fuzzyspark.job.decoding import keys_of
+from fuzzyspark.job.rereading import steps_to_keep
 from fuzzyspark.job.wanted import wanted_columns
+from fuzzyspark.settings import GroupSettings, LookupSettings
 
 ROOT = Path(__file__).parents[2]
 ENDS = '[source.a]\npath = "a.csv"\n[destination.out]\nfrom = "a"\npath = "out.csv"\n'
@@ -35,14 +37,19 @@ def step(text, name, **variables):
         (GROUP + 'on = "x"\nthreshold = nan', "from 0 to 1"),
         (GROUP + 'on = "x"\nthreshold = true', 'threshold is True; use a number or "auto"'),
         (GROUP + 'on = "x"\nexhaustive = "yes"', "use true or false"),
-        (GROUP + 'on = "x"\nstate = "s"', "state needs a key"),
-        (GROUP + 'on = "x"\ndeleted = "a"', "add state"),
+        (GROUP + 'on = "x"\nstate = "s"', "name the id column"),
+        (GROUP + 'on = "x"\ndeleted = "a"', "name those with state"),
         (GROUP + 'on = "x"\ndecisions = "choices"', "nothing is named 'choices'"),
-        (GROUP + 'on = "x"\nnames = { _score = true }', "names._score is True"),
-        (GROUP + "on = [1]", "an item of on is 1"),
+        (GROUP + 'on = "x"\nnames = { _score = true }', "give a new name, or false"),
+        (GROUP + 'on = "x"\nnames = { _score = 1 }', "an entry of names has the wrong type"),
+        (GROUP + 'on = "x"\nmemory = "lots"', "such as '512m'"),
+        (GROUP + 'on = [{ column = "x", reading = "date" }]', "'reading' is not a key here"),
+        (LOOKUP + "solid = { confidnce = 0.9 }", "did you mean 'confidence'?"),
+        (LOOKUP + "solid = 0.9", "solid is 0.9; use a table"),
+        (GROUP + "on = [1]", "`on[0]`"),
         (GROUP + 'on = ["x", "x"]', "named twice"),
         (GROUP, "no columns to match on"),
-        (LOOKUP + "max_matches = 0", "use 1 or more"),
+        (LOOKUP + "max_matches = 0", "a whole number from 1"),
         (LOOKUP + "max_matches = 1.5", "use a whole number"),
         (LOOKUP + 'index = "i"', "exactly one"),
         (LOOKUP + "solid = { confidence = 90 }", "from 0 to 1"),
@@ -74,10 +81,21 @@ def test_columns_to_match_on():
     assert step(GROUP + on, "g").settings.on == ["a", fs.Exact("b"), fs.Fuzzy("c", "d", weight=2)]
 
 
-@pytest.mark.parametrize(("call", "section"), [("lookup", sections.Lookup), ("group", sections.Group)])
-def test_every_keyword_of_the_python_call_is_a_key(call, section):
-    parameters = inspect.signature(getattr(fs, call)).parameters.values()
-    assert {each.name for each in parameters if each.kind is each.KEYWORD_ONLY} <= set(keys_of(section))
+def test_several_columns_against_one():
+    text = '[lookup.l]\nfrom = "a"\nreference = "b"\n%s\n[source.b]\npath = "b.csv"'
+    for on, wanted in [
+        ('on = { buyer = ["first", "last"] }', (["buyer"], ["first", "last"])),
+        ('on = [{ column = "name", parts = ["first", "last"], reference = "full" }]', (["first", "last"], ["full"])),
+    ]:
+        found = wanted_columns(job.parse(ENDS + text % on, {}))
+        assert (found["a"], found["b"]) == wanted
+
+
+@pytest.mark.parametrize(("settings", "section"), [(LookupSettings, sections.Lookup), (GroupSettings, sections.Group)])
+def test_every_option_is_a_documented_key(settings, section):
+    page = (ROOT / "docs/jobs.md").read_text(encoding="utf-8")
+    assert {each.name for each in fields(settings)} <= set(keys_of(section))
+    assert [name for name in keys_of(section) if f"`{name}`" not in page] == []
 
 
 def test_variables_take_their_keys_types():
@@ -85,6 +103,9 @@ def test_variables_take_their_keys_types():
     settings = step(text, "l", T="0.7", E="True", P="${T}").settings
     assert (settings.threshold, settings.max_matches, settings.exhaustive) == (0.7, 3, True)
     assert settings.prefix == "${P}${T}_$"
+    nested = 'on = [{ column = "${C}", weight = "${W}" }]\nsolid = { similarity = "${W}" }'
+    settings = step(LOOKUP.replace('on = "x"', nested), "l", C="${W}", W=".5").settings
+    assert (settings.on, settings.solid) == ([fs.Fuzzy("${W}", weight=0.5)], fs.Cutoff(similarity=0.5))
     assert step(text, "l", T="auto", E="false", P="").settings.threshold == "auto"
     with pytest.raises(fs.ConfigError, match=r"threshold is '\$\{T\}'"):
         step(text, "l", T="s3cr3t", E="true", P="")
@@ -96,6 +117,41 @@ def test_a_variable_stays_a_value_in_sql():
     assert step(query, "b", T="dbo.t", A="O'Neil", N="-2").settings.query == expected
     with pytest.raises(fs.ConfigError, match="quote it"):
         step(query, "b", T="t", A="", N="0 OR true")
+
+
+@pytest.mark.parametrize("python", [sys.executable, "/usr/bin/python3"])
+def test_a_quoted_variable_may_hold_spaces_on_any_python(python):
+    """Python 3.11.2, which Debian 12 has, gets possessive quantifiers wrong."""
+    code = """if True:
+        import runpy, sys, types
+        sys.version_info >= (3, 11) or sys.exit()
+        sys.modules["fuzzyspark"] = types.ModuleType("fuzzyspark")  # the system's Python lacks the libraries
+        sys.modules["fuzzyspark"].__path__ = ["fuzzyspark"]
+        module = runpy.run_path("fuzzyspark/job/variables.py")
+        for expand in module["expand_sql"], module["expand_query"]:
+            print(expand("a = '${B}' OR a = 'x ${C:-it's}' OR n = ${N}", {"B": "New York", "N": "1"}))
+    """
+    printed = Path(python).exists() and subprocess.check_output([python, "-c", code], cwd=ROOT, text=True)
+    if not printed:
+        pytest.skip("the system has no Python 3.11")
+    assert printed.splitlines() == [f"a = 'New York' OR a = 'x it{mark}'s' OR n = 1" for mark in "\\'"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ('[destination.x]\nfrom = "t"\npath = "x.csv"', []),
+        ('[group.g]\nfrom = "t"\non = "n"\n' + ENDS + '[destination.x]\nfrom = "g"\npath = "x.csv"', []),
+        ('[lookup.l]\nfrom = "t"\nreference = "t"\non = "n"', ["t"]),
+        (ENDS + '[destination.x]\nfrom = "t"\npath = "x.csv"', ["t"]),
+        (
+            '[select.s]\nfrom = "t"\nderive = { id = "uuid()" }\n[lookup.l]\nfrom = "s"\nreference = "s"\non = "n"',
+            ["s"],
+        ),
+    ],
+)
+def test_spark_keeps_only_rows_that_could_change_between_readings(text, kept):
+    assert [each.name for each in steps_to_keep(job.parse('[source.t]\ntable = "t"\n' + text, {}))] == kept
 
 
 def test_steps_may_come_in_any_order():
@@ -143,4 +199,4 @@ def test_files_are_checked_before_spark_starts(text, options, message, tmp_path,
 def test_checking_a_job_imports_no_spark():
     code = "import sys, fuzzyspark.cli; fuzzyspark.cli.main(sys.argv[1:]); assert 'pyspark' not in sys.modules"
     command = [sys.executable, "-c", code, "run", "conf/quickstart.toml", "--check"]
-    assert "[lookup.matched]" in subprocess.check_output(command, cwd=ROOT, text=True)
+    assert "would run on the local engine" in subprocess.check_output(command, cwd=ROOT, text=True)

@@ -19,10 +19,8 @@ def union(step: Union, tables: Tables) -> pa.Table:
     inputs = [tables[name] for name in step.from_]
     columns = {}
     for name in step.united({name: tables[name].column_names for name in step.from_}):
-        places = [find(name, rows.column_names) for rows in inputs]
-        parts = [
-            pa.nulls(len(rows)) if at is None else rows.column(at) for rows, at in zip(inputs, places, strict=True)
-        ]
+        places = [(rows, find(name, rows.column_names)) for rows in inputs]
+        parts = [pa.nulls(len(rows)) if at is None else rows.column(at) for rows, at in places]
         columns[name] = _stacked(name, parts)
     if step.origin:
         columns[step.origin] = pa.chunked_array([pa.repeat(name, len(tables[name])) for name in step.from_])
