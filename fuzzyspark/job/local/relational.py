@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.errors import NeedsSpark
-from fuzzyspark.job.local.shaping import comparable, find, sort_order, take
+from fuzzyspark.job.local.rows import comparable, find, sort_order, take
 from fuzzyspark.job.sections import Join, Union
 from fuzzyspark.job.terms import Ordering
 
