@@ -6,6 +6,7 @@ raises FuzzySparkError on bad input. Nothing here imports Spark or the numeric l
 """
 
 import argparse
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from importlib import import_module
@@ -39,8 +40,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             lines = args.run(args)
     except FuzzySparkError as error:
         sys.exit(f"fuzzyspark: {' '.join(str(error).splitlines())}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except MemoryError:
+        sys.exit("fuzzyspark: the memory ran out; give a lower --memory, so that more goes to disk, or more --shards")
+    except KeyboardInterrupt as stop:
+        sys.exit(128 + (signal.SIGTERM if isinstance(stop, io.Terminated) else signal.SIGINT))  # as a shell reports it
     print("\n".join(lines))
 
 

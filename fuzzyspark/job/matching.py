@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import fuzzyspark as fs
 from fuzzyspark.job.placement import Runtime
 from fuzzyspark.job.sections import Lookup, Match
 from fuzzyspark.settings import Frame, GroupSettings, LookupSettings
 
+if TYPE_CHECKING:
+    from fuzzyspark.api.results import Plan
 
-def plan_match(step: Match, frames: Mapping[str, Frame], spark: Any, runtime: Runtime) -> Any:
-    """The checked call, with `empty()` for its columns and `run()` for its rows."""
+
+def plan_match(step: Match, frames: Mapping[str, Frame], spark: Any, runtime: Runtime) -> "Plan":
     from fuzzyspark.api.group import plan_group
     from fuzzyspark.api.lookup import plan_lookup
 

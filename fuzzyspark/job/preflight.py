@@ -13,6 +13,10 @@ def check(job: Job) -> None:
         raise ConfigError(f"the job's todo list is not empty; settle and remove each entry. The first: {job.todo[0]}")
     io.check(job.sources, job.destinations)
     _check_files_and_stores(job)
+
+
+def check_columns(job: Job) -> None:
+    """Find a misspelt column in a local file, without waiting for Spark to start."""
     wanted = wanted_columns(job)
     for step in job.steps:
         if step.kind == "source":

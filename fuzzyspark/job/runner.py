@@ -1,6 +1,5 @@
 """Carry out a job: check it, choose an engine, plan every step, match, and write."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -15,9 +14,9 @@ from fuzzyspark.job.matching import plan_match, side_files
 from fuzzyspark.job.placement import Runtime, reasons_for_spark
 from fuzzyspark.job.steps import Job, Step
 from fuzzyspark.job.wanted import wanted_columns
+from fuzzyspark.progress import log
 from fuzzyspark.settings import Frame
 
-log = logging.getLogger("fuzzyspark")
 Result = TypeVar("Result")
 Output = tuple[Frame, io.Destination]
 
@@ -26,7 +25,6 @@ class PlainSteps(Protocol):
     """An engine's form of the steps that do no matching: `job.local` and `job.sql`."""
 
     def for_planning(self) -> "PlainSteps": ...
-    def without_rows(self, rows: Frame) -> Frame: ...
     def combine(self, step: Step, frames: Mapping[str, Frame]) -> list[Frame]: ...
     def shape(self, step: Step, rows: Frame) -> Frame: ...
 
@@ -55,15 +53,9 @@ class Run:
 
     def plan(self) -> None:
         """Go through every step with no rows, so that a slip in the last one does not show after hours of matching."""
-        plain = self._plain.for_planning()
-        # Decisions and synonyms are small, and their values are checked too.
-        small = {name for step in self.job.matches for name in step.settings.tables.values()}
-        joined = {step.settings.from_ for step in self.job.steps if step.kind == "join"}
-
-        def source(name: str) -> Frame:
-            return self.source(name) if name in small - joined else plain.without_rows(self.source(name))
-
-        io.check_outputs(self._walk(plain, source, lambda _, plan: plan.empty()), self.spark)
+        log.info("Checking the steps and destinations")
+        outputs = self._walk(self._plain.for_planning(), self._planned_source, lambda _, plan: plan.empty())
+        io.check_outputs(outputs, self.spark)
 
     def match(self) -> list[Output]:
         """Plan, then run every step. Returns the rows for each destination."""
@@ -82,6 +74,16 @@ class Run:
                     lines.append(f"Wrote {path}" if save else f"No model was fitted, so {path} was not written")
             log.info("Writing %s", ", ".join(str(destination) for _, destination in outputs))
             return [*map(str, io.write(outputs, self.spark)), *lines]
+
+    def _planned_source(self, name: str) -> Frame:
+        """No rows, except of decisions and synonyms: those are few, and their values are checked too."""
+        readers = [step for step in self.job.steps if name in dict(step.needs)]
+        if readers and all(step.is_match and name in step.settings.tables.values() for step in readers):
+            return self.source(name)
+        if self.spark:
+            return self.source(name).limit(0)
+        with self.job.blame(step := self.job.source(name)):
+            return io.read_empty(step.settings, wanted_columns(self.job)[name])
 
     def _walk(
         self, plain: PlainSteps, source: Callable[[str], Frame], finish: Callable[[Step, Any], Frame]
@@ -140,6 +142,7 @@ def carry_out(job: Job, runtime: Runtime, work: Callable[[Run], Result]) -> Resu
                 if run.begun:
                     raise
                 reason = str(error)
+    preflight.check_columns(job)
     if reason and runtime.engine == "local":
         raise ConfigError(f"{reason}; leave out --engine local")
     if reason and not find_spec("pyspark"):

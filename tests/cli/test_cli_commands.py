@@ -29,9 +29,10 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_group(spark, capsys):
+def test_group(capsys):
     line = """group people.csv --on name --exact city --threshold 0.8 --key id --canonical-by 'seen desc'
-        --synonym Bob=Robert --rename _key_out=master --drop _Similarity_name --summary notes/run.json --out out.csv"""
+        --synonym Bob=Robert --rename _key_out=master --drop _Similarity_name --summary notes/run.json --out out.csv
+        --engine local"""
     assert main(shlex.split(line)) is None
     rows = pd.read_csv("out.csv", dtype=str).set_index("id")
     assert rows.master.to_dict() == {"001": "002", "002": "002", "003": "003", "004": "004", "005": "004"}
@@ -39,6 +40,23 @@ def test_group(spark, capsys):
     summary = fs.Summary.from_json(Path("notes/run.json").read_text())
     assert (summary.rows, summary.groups) == (5, 3)
     assert capsys.readouterr().out == f"{summary}\nWrote out.csv\nWrote notes/run.json\n"
+
+
+def test_several_columns_against_one():
+    Path("split.csv").write_text("first,last\nRobert,Lindqvist\nOkafor,Margret\n")
+    line = """lookup split.csv people.csv --on who=name --parts who=first,last --reference-key id --threshold .9
+        --engine local --out out.csv"""
+    main(line.split())
+    rows = pd.read_csv("out.csv", dtype=str)
+    assert list(rows.Ref_id) == ["005", "002"] and "_Similarity_who" in rows
+
+
+def test_comparisons_and_budgets_show_only_when_asked_for(capsys):
+    line = ["group", "people.csv", "--on", "name", "--engine", "local", "--overwrite", "--out", "out.csv"]
+    main(line)
+    plain = capsys.readouterr().out
+    main([*line, "--verbose"])
+    assert "local" in plain and "comparisons" not in plain and "comparisons" in capsys.readouterr().out
 
 
 def test_lookup_of_a_sheet_in_a_database(spark, postgres):
@@ -55,15 +73,16 @@ def test_lookup_of_a_sheet_in_a_database(spark, postgres):
         main(line.split())
 
 
-def test_column_settings_and_a_saved_model(spark):
+def test_column_settings_and_a_saved_model():
     line = """lookup people.csv people.csv --on name --on city --exact seen --weight name=2 --min-similarity city=0.5
         --numerals city=leading --contains name --distinguish name=case,accents --ignore seen=symbols --no-copy
-        --summary run.json --save-model models/people.json --out out.parquet"""
+        --summary run.json --save-model models/people.json --out out.parquet --engine local
+        --kind name=person --must-agree city"""
     main(line.split())
     summary = fs.Summary.from_json(Path("run.json").read_text())
     assert summary.on == (
-        fs.Fuzzy("name", weight=2, contains=True, ignore_case=False, ignore_accents=False),
-        fs.Fuzzy("city", min_similarity=0.5, numerals="leading"),
+        fs.Fuzzy("name", kind="person", weight=2, contains=True, ignore_case=False, ignore_accents=False),
+        fs.Fuzzy("city", min_similarity=0.5, numerals="leading", must_agree=True),
         fs.Exact("seen", ignore_symbols=True),
     )
     assert json.loads(Path("models/people.json").read_text()) == json.loads(summary.to_json())["model"]
@@ -71,9 +90,10 @@ def test_column_settings_and_a_saved_model(spark):
     assert list(rows._Similarity) == [1] * 5 and not [name for name in rows if name.startswith("Ref_")]
 
 
+@pytest.mark.spark
 def test_its_own_spark_is_quiet_and_fetches_delta(folder):
     env = {name: value for name, value in os.environ.items() if not name.startswith(("SPARK_", "PYSPARK_"))}
-    line = "group people.csv --on name --threshold 1 --quiet --out groups.delta"
+    line = "group people.csv --on name --threshold 1 --quiet --engine spark --out groups.delta"
     done = subprocess.run([sys.executable, "-m", "fuzzyspark", *line.split()], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.startswith("group: 5 rows, 4 groups") and done.stdout.endswith("Wrote groups.delta\n")

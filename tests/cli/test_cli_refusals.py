@@ -1,18 +1,20 @@
-"""Bad input is refused in one line, before Spark starts."""
+"""Bad input is refused in one line, before any matching."""
 
-import inspect
 import logging
 import subprocess
 import sys
+from dataclasses import fields
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-import fuzzyspark as fs
-from fuzzyspark.cli import COMMANDS, main, matching
+from fuzzyspark.cli import COMMANDS, main
 from fuzzyspark.cli.progress import showing_progress
 from fuzzyspark.io.session import why_not_started
+from fuzzyspark.settings import GroupSettings, LookupSettings
 
+ROOT = Path(__file__).parents[2]
 GROUP = "group in.csv --on name --out out.csv"
 LOOKUP = "lookup in.csv ref.parquet --on name=title --out out.csv"
 
@@ -20,7 +22,6 @@ LOOKUP = "lookup in.csv ref.parquet --on name=title --out out.csv"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(matching, "spark_for", lambda *_, **__: pytest.fail("Spark was asked for"))
     (tmp_path / "in.csv").write_text("id,name,city\n1,Ann,Oslo\n")
     (tmp_path / "ansi.csv").write_bytes(b"title\nRen\xe9e\n")
     pd.DataFrame({"title": ["Ann"]}).to_parquet("ref.parquet")
@@ -45,6 +46,17 @@ def folder(tmp_path, monkeypatch):
         (f"{GROUP} --summary in.csv --overwrite", "also an input"),
         (f"{GROUP} --report ansi.csv", "--overwrite"),
         (f"{GROUP} --sheet People", "not a workbook"),
+        (f"{GROUP} --kind name=persn", "did you mean 'person'"),
+        (f"{GROUP} --weight name=heavy", "use a number"),
+        (f"{GROUP} --parts name=id,cty", "did you mean 'city'"),
+        (f"{GROUP} --exact city --must-agree city", "exact column"),
+        (f"{GROUP} --memory lots", "such as '512m'"),
+        (f"{GROUP} --format xls", "--format is 'xls'"),
+        (f"{GROUP} --rename _score=City", "two columns"),
+        (f"{GROUP} --deleted in.csv", "--state"),
+        (f"{GROUP} --spark-conf a=b", "--spark-conf is given, which needs Spark; leave out --engine local"),
+        (f"{GROUP} --scratch main.tmp", "needs Spark"),
+        ("group table:crm.people --on name --out out.csv", "table crm.people, which needs Spark"),
         (f"{GROUP} city", "repeat an option"),
         ("group in.csv --out out.csv", "--on name"),
         ("group missing.csv --on name --out out.csv", "missing.csv does not exist"),
@@ -59,21 +71,22 @@ def folder(tmp_path, monkeypatch):
         (LOOKUP.replace("ref.parquet", ""), "--index"),
     ],
 )
-def test_refusal(line, message, capsys):
+def test_refusal(line, message, capsys, caplog):
     with pytest.raises(SystemExit) as stop:
-        main(line.split())
+        main([*line.split(), "--engine", "local"])
+    assert "Matching" not in caplog.text
     said = stop.value.code if isinstance(stop.value.code, str) else capsys.readouterr().err.strip()
     assert stop.value.code and message in said and "\n" not in said and "hunter2" not in said
 
 
-@pytest.mark.parametrize("command", ["lookup", "group"])
-def test_every_keyword_has_an_option(command, capsys):
+@pytest.mark.parametrize(("command", "settings"), [("lookup", LookupSettings), ("group", GroupSettings)])
+def test_every_setting_has_a_documented_option(command, settings, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
-    text = capsys.readouterr().out
     spelt = {"delimiters": "token-delimiters", "names": "rename"}
-    keywords = [p.name for p in inspect.signature(getattr(fs, command)).parameters.values() if p.kind == p.KEYWORD_ONLY]
-    assert [name for name in keywords if f"--{spelt.get(name, name.replace('_', '-'))}" not in text] == []
+    options = [f"--{spelt.get(each.name, each.name.replace('_', '-'))}" for each in fields(settings)]
+    for text in capsys.readouterr().out, (ROOT / "docs/cli.md").read_text(encoding="utf-8"):
+        assert [option for option in options if option not in text] == []
 
 
 def test_help_imports_nothing_heavy():
@@ -86,9 +99,10 @@ def test_help_imports_nothing_heavy():
 
 
 def test_missing_java_gets_one_sentence(tmp_path):
+    pytest.importorskip("pyspark")
     done = subprocess.run(
-        [sys.executable, "-m", "fuzzyspark", *GROUP.split()],
-        env={"PATH": str(tmp_path)},
+        [sys.executable, "-m", "fuzzyspark", *GROUP.split(), "--engine", "spark"],
+        env={"PATH": str(tmp_path), "PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,
     )
@@ -102,11 +116,9 @@ def test_why_spark_did_not_start():
     assert "io.delta#delta-spark;4.0.0 from Maven" in why_not_started(log)
 
 
-def test_the_bar_shows_on_a_terminal_and_is_wiped_before_the_summary(capsys, monkeypatch):
+def test_the_bar_shows_on_a_terminal_and_is_wiped_at_the_end(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with showing_progress(quiet=False, verbose=False):
         logging.getLogger("fuzzyspark").info("Scoring", extra={"progress": 0.5})
-        print("done")
-        shown = capsys.readouterr()
-    bar, wiped, _ = shown.err.split("\r")
-    assert (bar, wiped, shown.out) == ("[############------------]  50% Scoring", " " * len(bar), "done\n")
+    *_, bar, wiped, end = capsys.readouterr().err.split("\r")
+    assert bar.startswith(" 50% |") and bar.rstrip().endswith("Scoring") and wiped.isspace() and not end

@@ -1,14 +1,11 @@
 """The jobs in conf/, each checked on its result, and the keys of lookups and groupings that they do not use."""
 
 import json
-import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
-import pyspark
 import pytest
 
 import fuzzyspark as fs
@@ -18,11 +15,12 @@ ROOT = Path(__file__).parents[2]
 # The customer of each order from 1001 on, read off the two files. The last two buyers are not customers.
 CUSTOMERS = [*map(str, [3, 3, 10, 14, 11, 18, 29, 17, 21, 9, 23, 24, 33, 27, 30, 40, 34, 25]), "", ""]
 DUPLICATES = [[1, 41, 42], [2, 43, 49], [4, 44], [5, 45], [6, 47], [12, 46], [20, 48]]
+LOCAL = ["--engine", "local"]
 SOURCES = '[source.orders]\npath = "conf/data/orders.csv"\n[source.customers]\npath = "conf/data/customers.csv"\n'
 
 
 @pytest.fixture(autouse=True)
-def folder(spark, tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     monkeypatch.chdir(tmp_path)
 
@@ -35,7 +33,7 @@ def tables(postgres):
 
 
 @pytest.fixture
-def database(postgres, tables, monkeypatch):
+def database(spark, postgres, tables, monkeypatch):
     for name, value in {"DB_URL": postgres.url, "DB_USER": postgres.user, "DB_PASSWORD": postgres.password}.items():
         monkeypatch.setenv(name, value)
 
@@ -49,7 +47,7 @@ def groups(rows):
 
 
 def test_quickstart(capsys):
-    main(["run", "conf/quickstart.toml", "--report", "out/review.html"])
+    main(["run", "conf/quickstart.toml", "--report", "out/review.html", *LOCAL])
     assert list(out("orders_matched").Ref_id) == CUSTOMERS
     assert groups(out("customers_grouped")) == DUPLICATES
     assert "Priya Ragunathan" in Path("out/review-matched.html").read_text(encoding="utf-8")
@@ -57,14 +55,14 @@ def test_quickstart(capsys):
     assert "Wrote out/customers_grouped.csv" in capsys.readouterr().out
 
 
-def test_exact_then_fuzzy():
+def test_exact_then_fuzzy(spark):
     main(["run", "conf/exact_then_fuzzy.toml"])
     orders = out("orders_with_customers")
     assert list(orders.customer_id) == CUSTOMERS
     assert list(orders.order_id[orders.method == "exact"]) == ["1001", "1005", "1012", "1017"]
 
 
-def test_email_lookup():
+def test_email_lookup(spark):
     main(["run", "conf/email_lookup.toml"])
     sheets = pd.read_excel("out/email_matches.xlsx", sheet_name=None, dtype=str)
     assert list(sheets) == ["Matches", "Unmatched"]
@@ -74,7 +72,7 @@ def test_email_lookup():
     assert matches._Similarity.astype(float).min() >= 0.8
 
 
-def test_group_customers():
+def test_group_customers(spark):
     main(["run", "conf/group_customers.toml"])
     trusted, doubtful = out("customers_trusted"), out("customers_doubtful")
     rows = pd.concat([trusted, doubtful])
@@ -131,7 +129,7 @@ def test_decisions_synonyms_names_and_a_saved_model():
         from = "matched"
         path = "out/matched.csv"
     """)
-    main(["run", "job.toml"])
+    main(["run", "job.toml", *LOCAL])
     matched = out("matched").set_index("order_id")
     assert (matched.Ref_id["1019"], matched.Ref_id["1005"]) == ("40", "")
     assert float(matched.street_score["1002"]) == 1
@@ -139,8 +137,8 @@ def test_decisions_synonyms_names_and_a_saved_model():
     assert json.loads(Path("models/model.json").read_text())
 
 
-def test_a_stored_index_as_the_reference(spark):
-    customers = spark.read.csv(str(Path("conf/data/customers.csv").resolve()), header=True)
+def test_a_stored_index_as_the_reference():
+    customers = pd.read_csv("conf/data/customers.csv", dtype=str)
     fs.Index.build(customers, on=["name", "street"], path=str(Path("index").resolve()))
     Path("job.toml").write_text(f"""{SOURCES}
         [lookup.matched]
@@ -152,41 +150,89 @@ def test_a_stored_index_as_the_reference(spark):
         order_by = ["order_id"]
         path = "out/matched.csv"
     """)
-    main(["run", "job.toml"])
+    main(["run", "job.toml", *LOCAL])
     assert list(out("matched").Ref_id) == CUSTOMERS
 
 
 def test_stored_groups_take_new_and_deleted_rows():
-    Path("job.toml").write_text(f"""{SOURCES}
-        [select.new]
-        from = "customers"
-        where = "int(id) BETWEEN ${{FIRST}} AND ${{LAST}}"
-        [select.gone]
-        from = "customers"
-        where = "id = '${{GONE:-}}'"
+    customers = pd.read_csv("conf/data/customers.csv", dtype=str)
+    Path("job.toml").write_text("""
+        [source.new]
+        path = "new.csv"
+        [source.gone]
+        path = "gone.csv"
         [group.grouped]
         from = "new"
-        on = [{{ column = "name", min_similarity = 0.75 }}, "street"]
+        on = [{ column = "name", min_similarity = 0.75 }, "street"]
         key = "id"
         state = "state"
         deleted = "gone"
         [destination.grouped]
         from = "grouped"
-        path = "out/after_${{LAST}}.csv"
+        path = "out/after_${LAST}.csv"
     """)
-    main(["run", "job.toml", "--var=FIRST=1", "--var=LAST=40"])
-    main(["run", "job.toml", "--var=FIRST=41", "--var=LAST=50", "--var=GONE=3"])
+    for first, last, gone in ((0, 40, ""), (40, 50, "3\n")):
+        customers[first:last].to_csv("new.csv", index=False)
+        Path("gone.csv").write_text(f"id\n{gone}")
+        main(["run", "job.toml", "--check", f"--var=LAST={last}", *LOCAL])
+        assert Path("state").exists() == bool(first)  # a check commits nothing
+        main(["run", "job.toml", f"--var=LAST={last}", *LOCAL])
     before, after = (out(name).set_index("id")._group_id for name in ("after_40", "after_50"))
     assert sorted(map(int, after.index)) == [1, 2, *range(4, 51)]
     assert after["41"] == after["1"] == before["1"]
     assert groups(out("after_50")) == DUPLICATES
 
 
-def test_spark_submit_runs_a_job():
-    Path("job.toml").write_text(SOURCES + '[destination.copy]\nfrom = "orders"\nwhere = "${IF}"\npath = "out/copy.csv"')
-    submit = Path(pyspark.__file__).parent / "bin/spark-submit"
-    environment = {**os.environ, "PYSPARK_PYTHON": sys.executable, "SPARK_HOME": str(submit.parents[1])}
-    command = [submit, "--master", "local[1]", ROOT / "jobs/run.py", "job.toml", "--var", "IF=true"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+def test_spark_submit_keeps_a_job_without_sql_on_spark(spark_programs):
+    Path("job.toml").write_text(SOURCES + '[destination.copy]\nfrom = "${ROWS}"\npath = "out/copy.csv"')
+    command = [spark_programs.bin / "spark-submit", "--master", "local[1]"]
+    command += ["--driver-java-options", spark_programs.quick_java, ROOT / "jobs/run.py", "job.toml"]
+    done = subprocess.run([*command, "--var", "ROWS=orders"], env=spark_programs.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
-    assert len(out("copy")) == 20
+    assert "Ran on Spark" in done.stdout and len(out("copy")) == 20
+
+
+def test_every_destination_sees_one_reading_of_a_table_that_the_job_appends_to(spark, postgres):
+    postgres.sql("CREATE TABLE job_known (name text); INSERT INTO job_known VALUES ('Ann')")
+    Path("names.csv").write_text("name\nAnn\nBo\n")
+    login = "".join(f'{key} = "{value}"\n' for key, value in postgres.login.items())
+    Path("job.toml").write_text(f"""
+        [source.names]
+        path = "names.csv"
+        [source.known]
+        {login}query = "SELECT name FROM job_known"
+        [join.tried]
+        from = "names"
+        reference = "known"
+        on = "name"
+        [destination.misses]
+        from = "tried"
+        where = "Ref_name IS NULL"
+        columns = ["name"]
+        {login}table = "job_known"
+        mode = "append"
+        [destination.matches]
+        from = "tried"
+        where = "Ref_name IS NOT NULL"
+        {login}table = "job_matches"
+    """)
+    main(["run", "job.toml"])
+    assert postgres.sql("SELECT name FROM job_known ORDER BY 1") == ["Ann", "Bo"]
+    assert postgres.sql("SELECT name FROM job_matches") == ["Ann"]
+
+
+def test_a_check_finds_what_a_table_would_refuse(spark, postgres):
+    postgres.sql("CREATE TABLE job_narrow (id text)")
+    login = "".join(f'{key} = "{value}"\n' for key, value in postgres.login.items())
+    Path("job.toml").write_text(f"""{SOURCES}
+        [group.grouped]
+        from = "customers"
+        on = "name"
+        [destination.narrow]
+        from = "grouped"
+        columns = ["id", "_key_out"]
+        {login}table = "job_narrow"
+        mode = "append"
+    """)
+    with pytest.raises(SystemExit, match="_key_out"):
+        main(["run", "job.toml", "--check"])

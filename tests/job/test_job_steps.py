@@ -1,16 +1,21 @@
-"""The steps that are plain Spark, run through the command."""
+"""The steps that do no matching, run through the command."""
 
+import random
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from fuzzyspark.cli import main
+from fuzzyspark.job.local import rows as local_rows
 
+LOCAL = ["--engine", "local"]
 SOURCES = '[source.people]\npath = "people.csv"\n[source.towns]\npath = "towns.csv"\n'
 
 
 @pytest.fixture(autouse=True)
-def folder(spark, tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("people.csv").write_text("id,full.name,town\n007,Ada,Oslo\n8,O'Neil \\ ${x},Cork\n9,Bo,\n10,Cy,Oslo\n")
     Path("towns.csv").write_text("town,code\nOslo,47\nOslo,46\n,0\nLima,51\n")
@@ -24,7 +29,7 @@ def run(text, *outputs, options=()):
     return [Path(f"out/{name}.csv").read_text(encoding="utf-8-sig").replace('"', "").splitlines() for name in outputs]
 
 
-def test_shape_keys_apply_in_order():
+def test_shape_keys_apply_in_order(spark):
     text = """
         [select.s]
         from = "people"
@@ -41,30 +46,62 @@ def test_shape_keys_apply_in_order():
 
 
 def test_joins():
-    ways = {
-        "left": "",
-        "first": 'how = "inner"\nfirst = true\nnulls_match = true',
-        "anti": 'how = "anti"',
-        "full": 'how = "full"\nwhere = "id IS NULL"',
-    }
+    ways = {"left": "", "first": 'how = "inner"\nfirst = true\nnulls_match = true', "anti": 'how = "anti"'}
+    ways["full"] = 'how = "full"'
     text = "".join(
         f'[join.{name}]\nfrom = "people"\nreference = "towns"\non = "town"\n{keys}\ncolumns = {columns}\n'
         f"order_by = {columns}\n"
         for name, keys in ways.items()
         for columns in [["id"] if name == "anti" else ["id", "Ref_code"]]
     )
-    text += '[join.self]\nfrom = "people"\nreference = "people"\non = "town"\ncopy = { id = "other" }\n'
-    text += 'where = "id < other"\n'
-    assert [lines[1:] for lines in run(text, *ways, "self")] == [
+    assert [lines[1:] for lines in run(text, *ways, options=LOCAL)] == [
         ["007,46", "007,47", "10,46", "10,47", "8,", "9,"],
         ["007,46", "10,46", "9,0"],
         ["8", "9"],
-        [",0", ",51"],
-        ["007,Ada,Oslo,10"],
+        [",0", ",51", "007,46", "007,47", "10,46", "10,47", "8,", "9,"],
     ]
 
 
-def test_a_split_gives_each_row_to_one_output(capsys):
+def test_names_are_chosen_renamed_and_sorted_by_without_spark():
+    text = """
+        [select.s]
+        from = "people"
+        columns = ["full.name", "`ID` as `the id`"]
+        order_by = ["town DESC nulls first", "the id desc"]
+    """
+    assert run(text, "s", options=LOCAL) == [["full.name,the id", "Bo,9", "Cy,10", "Ada,007", "O'Neil \\ ${x},8"]]
+
+
+def test_steps_without_sql_give_the_same_rows_on_both_engines(spark, monkeypatch):
+    monkeypatch.setattr(local_rows, "PIECE_BYTES", 200)  # as if the tables were huge
+    chance = random.Random(1)
+    for name, count, width in (("a", 40, pa.int32()), ("b", 25, pa.int64())):
+        columns = {
+            "n": pa.array([f"{name}{at}" for at in range(count)]),
+            "text": pa.array(chance.choices([None, "", "a", "B", "é", "😀", "ｚ"], k=count)),
+            "int": pa.array(chance.choices([None, -1, 2, 10], k=count), width),
+            "float": pa.array(chance.choices([None, float("nan"), -1.5, float("inf")], k=count)),
+        }
+        pq.write_table(pa.table(columns), f"{name}.parquet", row_group_size=7)
+    joining = 'from = "a"\nreference = "b"\non = ["text", "int"]\norder_by = ["n", "Ref_n"]'
+    steps = {
+        "select.up": 'from = "a"\ncolumns = ["N", "text AS t"]\norder_by = ["float", "t desc", "int nulls last", "n"]',
+        "select.down": 'from = "a"\norder_by = ["float desc nulls first", "text", "n"]',
+        "select.other": 'from = "b"\ncolumns = ["n", "int AS TEXT", "int"]',
+        "union.all": 'from = ["a", "other"]\nfill_missing = true\norigin = "origin"\norder_by = ["n"]',
+        "join.full": f'{joining}\nhow = "full"',
+        "join.first": f"{joining}\nfirst = true\nnulls_match = true\ncopy = ['float', 'n']",
+        "join.inner": f'{joining}\nhow = "inner"\nnulls_match = true',
+        "join.self": joining.replace('"b"', '"a"'),
+    }
+    text = "".join(f'[source.{name}]\npath = "{name}.parquet"\n' for name in "ab")
+    text += "".join(f"[{name}]\n{keys}\n" for name, keys in steps.items())
+    names = ["up", "down", "all", "full", "first", "inner", "self"]
+    local = run(text, *names, options=LOCAL)
+    assert local == run(text, *names, options=["--overwrite", "--engine", "spark"]) and min(map(len, local)) > 10
+
+
+def test_a_split_gives_each_row_to_one_output(spark, capsys):
     text = """
         [split.s]
         from = "people"
@@ -76,14 +113,14 @@ def test_a_split_gives_each_row_to_one_output(capsys):
     assert "Not written anywhere: the rows of towns, s.cork" in capsys.readouterr().out
 
 
-def test_a_random_split_loses_no_row():
+def test_a_random_split_loses_no_row(spark):
     Path("people.csv").write_text("id\n" + "".join(f"{number}\n" for number in range(300)))
     text = '[split.s]\nfrom = "people"\ncases = { a = "rand() < 0.3", b = "rand() < 0.5" }'
     parts = run(text, "s.a", "s.b", "s.otherwise")
     assert sorted(int(line) for lines in parts for line in lines[1:]) == list(range(300))
 
 
-def test_union_and_aggregate():
+def test_union_and_aggregate(spark):
     text = """
         [select.numbers]
         from = "towns"
@@ -114,15 +151,38 @@ def test_union_and_aggregate():
         ('[join.s]\nfrom = "people"\nreference = "towns"\non = "town"\nhow = "required"', "2 rows have no match"),
     ],
 )
-def test_a_failing_step_writes_nothing(text, message):
+def test_a_failing_step_writes_nothing(spark, text, message):
     with pytest.raises(SystemExit, match=message):
         run(text, "towns", "s")
     assert not list(Path().glob("out/*"))
 
 
-def test_a_slip_after_a_match_is_found_before_the_match_runs(monkeypatch):
-    monkeypatch.setattr("fuzzyspark.api.group.running", lambda _: pytest.fail("the match has started"))
-    text = """
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[select.s]\nfrom = "people"\norder_by = ["twon"]', r"\[select.s\].*'twon'.*did you mean 'town'"),
+        ('[select.s]\nfrom = "people"\ncolumns = ["id", "town AS ID"]', "two columns are named"),
+        ('[select.s]\nfrom = "people"\ncolumns = ["id + 1"]', r"SQL 'id \+ 1', which needs Spark"),
+        ('[select.s]\nfrom = "people"\ncolumns = ["NULL AS x"]', "needs Spark"),
+        ('[select.s]\nfrom = "people"\nwhere = "true"', r"\[select.s\] has SQL in where.*leave out --engine local"),
+        ('[union.s]\nfrom = ["people", "towns"]', "'people' has no column 'code'"),
+        ('[join.s]\nfrom = "people"\nreference = "towns"\non = "town"\nhow = "required"', "2 rows have no match"),
+    ],
+)
+def test_a_failing_local_step_writes_nothing(text, message):
+    with pytest.raises(SystemExit, match=message):
+        run(text, "towns", "s", options=LOCAL)
+    assert not list(Path().glob("out/*"))
+
+
+@pytest.mark.parametrize(
+    ("slip", "options"),
+    [('order_by = ["Ref__scor"]', LOCAL), pytest.param('where = "Ref__scor > 0.5"', [], marks=pytest.mark.spark)],
+)
+def test_a_slip_after_a_match_is_found_before_the_match_runs(slip, options, request, caplog):
+    if not options:
+        request.getfixturevalue("spark")
+    text = f"""
         [group.g]
         from = "people"
         on = "town"
@@ -133,7 +193,28 @@ def test_a_slip_after_a_match_is_found_before_the_match_runs(monkeypatch):
         how = "required"
         [select.s]
         from = "all_there"
-        where = "Ref__scor > 0.5"
+        {slip}
     """
     with pytest.raises(SystemExit, match=r"\[select.s\].*Ref__scor.*Ref__score"):
-        run(text, "s")
+        run(text, "s", options=options)
+    assert "Checking" in caplog.text and "Matching" not in caplog.text
+
+
+def test_ansi_makes_a_bad_cast_fail_and_leaves_the_session_as_it_was(spark):
+    before = spark.conf.get("spark.sql.ansi.enabled")
+    spark.conf.set("spark.sql.ansi.enabled", "false")
+    try:
+        Path("job.toml").write_text(
+            f'ansi = true\n{SOURCES}[destination.d]\nfrom = "people"\nderive.n = "int(town)"\npath = "out.csv"'
+        )
+        with pytest.raises(SystemExit, match="CAST_INVALID_INPUT"):
+            main(["run", "job.toml"])
+        assert spark.conf.get("spark.sql.ansi.enabled") == "false"
+    finally:
+        spark.conf.set("spark.sql.ansi.enabled", before)
+
+
+def test_a_computed_value_is_the_same_in_every_destination(spark):
+    text = '[select.s]\nfrom = "towns"\nderive.at = "current_timestamp()"\n[select.t]\nfrom = "s"'
+    first, second = run(text, "s", "t")
+    assert first == second and len(first) == 5

@@ -14,9 +14,6 @@ class LocalSteps:
     def for_planning(self) -> "LocalSteps":
         return self
 
-    def without_rows(self, rows: pa.Table) -> pa.Table:
-        return rows.slice(0, 0)
-
     def combine(self, step: Step, frames: Mapping[str, pa.Table]) -> list[pa.Table]:
         if step.kind == "union":
             return [relational.union(step.settings, frames)]

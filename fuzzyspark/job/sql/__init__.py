@@ -27,9 +27,6 @@ class SqlSteps:
     def for_planning(self) -> "SqlSteps":
         return SqlSteps(self.scratch)
 
-    def without_rows(self, rows: DataFrame) -> DataFrame:
-        return rows.limit(0)
-
     def combine(self, step: Step, frames: Mapping[str, DataFrame]) -> list[DataFrame]:
         with _mistakes_in_sql():
             match step.kind:
