@@ -1,4 +1,4 @@
-"""The lookup and group steps: their sections as plans of the Python calls, and the files beside their rows."""
+"""The lookup, group and golden steps: their sections as plans of the Python calls, and the files beside their rows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
@@ -7,14 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 import fuzzyspark as fs
 from fuzzyspark.job.placement import Runtime
-from fuzzyspark.job.sections import Lookup, Match
+from fuzzyspark.job.sections import Golden, Lookup, Match
+from fuzzyspark.job.steps import Job
 from fuzzyspark.settings import Frame, GroupSettings, LookupSettings
 
 if TYPE_CHECKING:
     from fuzzyspark.api.results import Plan
 
 
-def plan_match(step: Match, frames: Mapping[str, Frame], spark: Any, runtime: Runtime) -> "Plan":
+def plan_step(step: Match | Golden, frames: Mapping[str, Frame], spark: Any, runtime: Runtime, job: Job) -> "Plan":
+    from fuzzyspark.api.golden import plan_golden
+
+    if isinstance(step, Golden):
+        return plan_golden(frames[step.from_], step.rules, step.group, step.canonical, runtime.scratch or job.scratch)
+    return _plan_match(step, frames, spark, runtime)
+
+
+def _plan_match(step: Match, frames: Mapping[str, Frame], spark: Any, runtime: Runtime) -> "Plan":
     from fuzzyspark.api.group import plan_group
     from fuzzyspark.api.lookup import plan_lookup
 

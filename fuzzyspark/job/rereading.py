@@ -24,7 +24,7 @@ def steps_to_keep(job: Job) -> list[Step]:
         elif times > 1 and _may_change(step):
             kept.append(step)
             times = 1
-        if step.is_match:
+        if step.is_match or step.kind == "golden":
             times = 1
         elif step.kind == "join" and step.settings.how == "required":
             times += 1  # to count the rows with no match

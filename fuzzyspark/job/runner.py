@@ -10,7 +10,7 @@ from fuzzyspark import io
 from fuzzyspark.errors import ConfigError, NeedsSpark
 from fuzzyspark.io.session import spark_for
 from fuzzyspark.job import preflight
-from fuzzyspark.job.matching import plan_match, side_files
+from fuzzyspark.job.matching import plan_step, side_files
 from fuzzyspark.job.placement import Runtime, reasons_for_spark
 from fuzzyspark.job.steps import Job, Step
 from fuzzyspark.job.wanted import wanted_columns
@@ -61,7 +61,7 @@ class Run:
         """Plan, then run every step. Returns the rows for each destination."""
         self.plan()
         self.begun = True
-        return self._walk(self._plain, self.source, self._matched)
+        return self._walk(self._plain, self.source, self._ran)
 
     def write(self, outputs: Sequence[Output]) -> list[str]:
         """Returns a line for each thing written. Small files are drafted first, so that a failure adds no rows."""
@@ -93,30 +93,26 @@ class Run:
         for step in self.job.steps:
             made = [source(step.name)] if step.kind == "source" else []
             with self.job.blame(step):
-                if step.is_match:
-                    made = [finish(step, plan_match(step.settings, frames, self.spark, self.runtime))]
-                shaped = [plain.shape(step, rows) for rows in made or _plain_rows(plain, step, frames)]
+                if step.is_match or step.kind == "golden":
+                    made = [finish(step, plan_step(step.settings, frames, self.spark, self.runtime, self.job))]
+                elif step.kind in ("select", "destination"):
+                    made = [frames[step.settings.from_]]
+                elif step.kind != "source":
+                    made = plain.combine(step, frames)
+                shaped = [plain.shape(step, rows) for rows in made]
             if step.destination:
                 outputs.append((shaped[0], step.destination))
             else:
                 frames.update(zip(step.outputs, shaped, strict=True))
         return outputs
 
-    def _matched(self, step: Step, plan: Any) -> Frame:
-        log.info("Matching %s", step)
+    def _ran(self, step: Step, plan: Any) -> Frame:
+        log.info("%s %s", "Matching" if step.is_match else "Merging", step)
         result = plan.run()
         self._cleanup.callback(fs.release, result)
-        self.results.append((step, result))
+        if step.is_match:
+            self.results.append((step, result))
         return result
-
-
-def _plain_rows(plain: PlainSteps, step: Step, frames: Mapping[str, Frame]) -> list[Frame]:
-    settings = step.settings
-    if step.kind in ("select", "destination"):
-        return [frames[settings.from_]]
-    if step.kind == "golden":
-        return [fs.golden(frames[settings.from_], settings.rules, group=settings.group, canonical=settings.canonical)]
-    return plain.combine(step, frames)
 
 
 def complete(run: Run) -> list[str]:
@@ -161,7 +157,7 @@ def _started(job: Job, runtime: Runtime, *, on_spark: bool) -> Iterator[Run]:
             spark = cleanup.enter_context(spark_for(endpoints, delta=bool(job.stores), options=runtime.options))
             from fuzzyspark.job.sql import sql_steps
 
-            scratch = runtime.scratch or next(filter(None, (step.settings.scratch for step in job.matches)), None)
+            scratch = runtime.scratch or job.scratch
             yield Run(job, runtime, spark, cleanup.enter_context(sql_steps(spark, job, scratch)), cleanup)
         else:
             from fuzzyspark.job.local import LocalSteps

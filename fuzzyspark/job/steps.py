@@ -89,6 +89,11 @@ class Job:
         return [*(path for step in self.matches for path in step.settings.stores), *self.other_stores]
 
     @property
+    def scratch(self) -> str | None:
+        """For the steps that have no such key: the first that a lookup or a grouping names."""
+        return next(filter(None, (step.settings.scratch for step in self.matches)), None)
+
+    @property
     def unused(self) -> list[str]:
         """The names of rows that no step takes."""
         used = {name for step in self.steps for name, _ in step.needs}
