@@ -18,6 +18,7 @@ MAX_SHARDS = 1 << 16
 _SIZE_UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 
 Frame = Any  # a Spark, pandas or Polars DataFrame, or an Arrow table
+Key = Any  # a column's name or a list of them; `plan_lookup` and `plan_group` reduce a list to one name
 Place = str | os.PathLike[str]
 Names = Mapping[str, str | None]
 _Entry = str | tuple[str, ...] | Compared  # of `on`
@@ -93,6 +94,19 @@ def _columns(name: str, value: object) -> None:
         refuse("on=", value, "use a column name or a list of them, as in ['name', 'city']")
 
 
+def _key(name: str, value: object) -> None:
+    parts = value if isinstance(value, list | tuple) else [value]
+    if not parts or not all(isinstance(part, str) and part for part in parts) or len(set(parts)) < len(parts):
+        refuse(name, value, "use one column's name, as a string, or a list of different ones")
+
+
+def key_column(key: Key) -> str | None:
+    """The one column that holds a key. For a key of several, a run adds it."""
+    if isinstance(key, str | None):
+        return key
+    return key[0] if len(key) == 1 else "_".join(["_key", *key])
+
+
 column_name = of_type(str, "use one column's name, as a string")
 _cutoff = of_type(Cutoff, "write it as fs.Cutoff(similarity=0.8, confidence=0.9)")
 
@@ -141,7 +155,7 @@ class MatchSettings(WorkSettings):
     on: On | None = option(None, "the columns to match on", _columns, written=str | list[_Entry] | dict[str, _Entry])
     threshold: float | Literal["auto"] = option("auto", "the lowest similarity of a match, 0 to 1", _threshold)
     exhaustive: bool = option(False, "compare every pair of rows; slow on large tables", flag)
-    key: str | None = option(None, "the input's own id column", column_name, metavar="COLUMN")
+    key: Key = option(None, "the input's own id column, or several", _key, metavar="COLUMN", written=str | list[str])
     delimiters: str | None = option(
         None,
         "the characters that part words",
@@ -171,7 +185,9 @@ class MatchSettings(WorkSettings):
 class LookupSettings(MatchSettings):
     max_matches: int = option(1, "the most matches for each input row", count_up_to(MAX_MATCHES))
     one_to_one: bool = option(False, "match each reference row at most once", flag)
-    reference_key: str | None = option(None, "the reference's own id column", column_name, metavar="COLUMN")
+    reference_key: Key = option(
+        None, "the reference's own id column, or several", _key, metavar="COLUMN", written=str | list[str]
+    )
     copy: Sequence[str] | Mapping[str, str] | None = option(
         None,
         "the reference columns to copy (default: all)",

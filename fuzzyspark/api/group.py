@@ -1,6 +1,7 @@
 """`fs.group`: check the arguments, load the table, run `pipeline/group.py`, and lay the answers out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from fuzzyspark.api.tables import group_roles
 from fuzzyspark.channels import LEFT
 from fuzzyspark.columns import On
 from fuzzyspark.engine import engine_for
+from fuzzyspark.engine.composite_keys import with_key
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.output import Output
 from fuzzyspark.errors import ConfigError
@@ -19,7 +21,7 @@ from fuzzyspark.pipeline import group as pipeline
 from fuzzyspark.pipeline.group_rows import GroupRows
 from fuzzyspark.pipeline.join_back import join_back
 from fuzzyspark.pipeline.options import Options
-from fuzzyspark.settings import Frame, GroupSettings
+from fuzzyspark.settings import Frame, GroupSettings, key_column
 
 
 @with_options_of(GroupSettings)
@@ -40,6 +42,7 @@ def group(rows: Frame, on: On | None = None, **options: Any) -> Frame:
 
 
 def plan_group(frame: Frame, settings: GroupSettings) -> Plan:
+    frame, settings = _with_one_key(frame, settings)
     engine, options = engine_for(frame, settings.scratch, settings.memory), group_options(settings)
     intake = engine.intake(frame, "input", pass_through=True)
     roles = group_roles(intake, options)
@@ -56,6 +59,12 @@ def plan_group(frame: Frame, settings: GroupSettings) -> Plan:
         return result
 
     return Plan(engine, output, work)
+
+
+def _with_one_key(frame: Frame, settings: GroupSettings) -> tuple[Frame, GroupSettings]:
+    key, deleted = settings.key, settings.deleted
+    deleted = None if deleted is None else with_key(deleted, key, "table of deleted keys")
+    return with_key(frame, key, "input"), replace(settings, key=key_column(key), deleted=deleted)
 
 
 def group_options(settings: GroupSettings) -> Options[GroupSettings]:

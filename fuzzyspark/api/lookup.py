@@ -1,6 +1,7 @@
 """`fs.lookup`: check the arguments, load both tables, run `pipeline/lookup.py`, and lay the answers out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from fuzzyspark.api.tables import lookup_roles
 from fuzzyspark.channels import LEFT, RIGHT
 from fuzzyspark.columns import On
 from fuzzyspark.engine import engine_for
+from fuzzyspark.engine.composite_keys import with_key
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.output import Output
 from fuzzyspark.errors import ConfigError
@@ -19,7 +21,7 @@ from fuzzyspark.pipeline import lookup as pipeline
 from fuzzyspark.pipeline.join_back import join_back
 from fuzzyspark.pipeline.lookup_rows import LookupRows
 from fuzzyspark.pipeline.options import Options
-from fuzzyspark.settings import Frame, LookupSettings
+from fuzzyspark.settings import Frame, LookupSettings, key_column
 from fuzzyspark.text.records import Spec
 
 
@@ -41,6 +43,9 @@ def lookup(source: Frame, reference: Frame, on: On | None = None, **options: Any
 
 
 def plan_lookup(source: Frame, reference: Frame, settings: LookupSettings) -> Plan:
+    source, settings = with_key(source, settings.key, "input"), replace(settings, key=key_column(settings.key))
+    reference = with_key(reference, settings.reference_key, "reference")
+    settings = replace(settings, reference_key=key_column(settings.reference_key))
     engine = engine_for(source, settings.scratch, settings.memory)
     options = lookup_options(settings, checked_spec(settings.on, settings.delimiters, settings.synonyms))
     left = engine.intake(source, "input", pass_through=True)

@@ -11,7 +11,7 @@ from fuzzyspark.cli.fields import Options, add_field, given
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.job.decoding import keys_of
 from fuzzyspark.job.runner import Run
-from fuzzyspark.settings import Frame, LookupSettings
+from fuzzyspark.settings import Frame, LookupSettings, key_column
 
 _OF_THE_RUN = [keys_of(LookupSettings)[name] for name in ("key", "reference_key", "prefix")]
 
@@ -27,7 +27,8 @@ def add_result_options(parser: argparse.ArgumentParser) -> Options:
 
 
 def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {**given(args, _OF_THE_RUN), "summary": _read_summary(args.summary) if args.summary else None}
+    keys = {name: key_column(value) for name, value in given(args, _OF_THE_RUN).items() if name != "prefix"}
+    return {**given(args, _OF_THE_RUN), **keys, "summary": _read_summary(args.summary) if args.summary else None}
 
 
 def read_result(run: Run, name: str) -> Frame:

@@ -42,6 +42,11 @@ class Library(ABC):
     @abstractmethod
     def frame(self, names: Sequence[str], columns: Sequence[Series]) -> Frame: ...
 
+    def with_column(self, frame: Frame, name: str, series: Series) -> Frame:
+        """A new frame with the column, in place of any of that name."""
+        names, columns = zip(*(each for each in self.columns(frame) if each[0] != name), (name, series), strict=True)
+        return self.frame(names, columns)
+
     def with_labels(self, result: Frame, source: Frame, positions: pa.ChunkedArray) -> Frame:
         """Give a result that starts with the columns of `source` the labels that its rows and columns had there."""
         return result
@@ -112,6 +117,9 @@ class Pandas(Library):
         import pandas as pd
 
         return pd.DataFrame(dict(enumerate(columns)), copy=False).set_axis(list(names), axis="columns")
+
+    def with_column(self, frame: Frame, name: str, series: Series) -> Frame:
+        return frame.drop(columns=name, errors="ignore").assign(**{name: series})
 
     def with_labels(self, result: Frame, source: Frame, positions: pa.ChunkedArray) -> Frame:
         result.index = source.index.take(positions.to_numpy())

@@ -1,0 +1,68 @@
+from datetime import date
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fuzzyspark as fs
+
+KEY = ["system", "id"]
+ROWS = pd.DataFrame(
+    [
+        ("crm", "1", "Margaret Okafor"),
+        ("shop", "1", "Tobias Lindqvist"),
+        ("shop", "2", "Margaret Okafor"),
+        ("a|b", "c", "Priya Raghunathan"),
+        ("a", "b|c", "Walter Higginbotham"),
+        ("a\\", "b|c", "Yuki Tanaka"),
+    ],
+    columns=[*KEY, "name"],
+    index=[5, 5, 4, 3, 2, 1],
+)
+KEYS = ["crm|1", "shop|1", "shop|2", r"a\|b|c", r"a|b\|c", r"a\\|b\|c"]
+
+
+@pytest.mark.parametrize("convert", [lambda rows: rows, pl.from_pandas, pa.Table.from_pandas])
+def test_rows_are_named_by_all_their_parts(convert):
+    decisions = [("shop|1", r"a\|b|c", "same")]
+    grouped = fs.group(convert(ROWS), "name", key=KEY, threshold=0.9, decisions=decisions)
+    found = grouped if isinstance(grouped, pd.DataFrame) else grouped.to_pandas()
+    assert list(found._key_in) == KEYS
+    assert found._key_out.factorize()[0].tolist() == [0, 1, 0, 1, 2, 3]
+    assert list(ROWS) == [*KEY, "name"]
+    assert fs.explain(grouped, "crm|1", "shop|2").matched
+
+
+def test_a_lookup_takes_them_on_both_sides():
+    decisions = [("shop|1", "crm|1", "same")]
+    found = fs.lookup(ROWS[:2], ROWS, "name", key=KEY, reference_key=KEY, threshold=0.9, decisions=decisions)
+    assert list(found.index) == [5, 5] and list(found._key_system_id) == KEYS[:2]
+    assert list(found.Ref__key_system_id) == ["crm|1", "crm|1"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "key", "message"),
+    [
+        (ROWS.assign(system="crm"), KEY, "'crm|1' 2 times"),
+        (ROWS.assign(system=[None, *"abcde"]), KEY, "null"),
+        (ROWS.assign(id=1.5), KEY, "cast it to text"),
+        (ROWS, ["system", "di"], "no column 'di'"),
+        (ROWS, ["id", "id"], "different ones"),
+        (ROWS, [], "a list of"),
+    ],
+)
+def test_bad_keys_are_refused(rows, key, message):
+    with pytest.raises(fs.FuzzySparkError) as error:
+        fs.group(rows, "name", key=key)
+    assert message in str(error.value)
+
+
+def test_both_engines_write_a_key_alike(spark):
+    rows = ROWS.assign(n=-7, day=date(2024, 2, 9), cost=Decimal("1.50"), new=True)
+    key = [*KEY, "n", "day", "cost", "new"]
+    schema = "system string, id string, name string, n long, day date, cost decimal(3,2), new boolean"
+    on_spark = fs.group(spark.createDataFrame(rows.values.tolist(), schema), "name", key=key).toPandas()
+    expected = {f"{each}|-7|2024-02-09|1.50|true" for each in KEYS}
+    assert set(on_spark._key_in) == set(fs.group(rows, "name", key=key)._key_in) == expected
