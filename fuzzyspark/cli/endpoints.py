@@ -14,25 +14,9 @@ PLACE = "a file or folder, table:NAME for a catalog table, or a JDBC URL"
 # The place is an argument by itself, and the others have shorter options.
 _WRITTEN_OTHERWISE = ("path", "url", "mode", "keys", "escape_formulas")
 _SHOWN: dict[str, dict[str, Any]] = {
-    "format": {"help": "the format, if the name does not tell it"},
-    "sheet": {"metavar": "NAME", "help": "the workbook's sheet"},
-    "delimiter": {
-        "type": lambda text: "\t" if text in ("tab", r"\t") else text,
-        "metavar": "CHAR",
-        "help": "what parts the values of a CSV row; tab for a tab",
-    },
-    "encoding": {"metavar": "NAME", "help": "a CSV file's encoding, such as windows-1252"},
-    "table": {"metavar": "NAME", "help": "the table, with a JDBC URL"},
-    "user": {"metavar": "NAME", "help": "the database user"},
-    "password_env": {"metavar": "VARIABLE", "help": "the environment variable that holds the user's password"},
-}
-_SHOWN_FOR_READING: dict[str, dict[str, Any]] = {
-    "query": {"metavar": "SQL", "help": "a query to read instead of a table, with a JDBC URL"},
-    "header_row": {"help": "the header's row (default: the first with the named columns)"},
-    "header": {"help": "names for a file with no header"},
-    "number_repeats": {"help": "read a repeated column name as NAME_2"},
-    "pad_rows": {"help": "fill a short CSV row with nulls"},
-    "quoted": {"help": 'read " in a CSV file as data'},
+    "delimiter": {"type": lambda text: "\t" if text in ("tab", r"\t") else text, "metavar": "CHAR|tab"},
+    "password_env": {"metavar": "VARIABLE"},
+    "query": {"metavar": "SQL"},
 }
 
 
@@ -41,7 +25,7 @@ def add_source_options(parser: argparse.ArgumentParser, role: str = "") -> None:
     twins = f"each option for reading the input has a twin, such as --{role}-sheet and --{role}-table"
     group = parser.add_argument_group(f"reading the {role or 'input'}", twins if role else None)
     for key in _options(Source):
-        shown = (_SHOWN | _SHOWN_FOR_READING).get(key.name, {})
+        shown = _SHOWN.get(key.name, {})
         add_field(group, key, role, **shown | ({"help": argparse.SUPPRESS} if role else {}))
 
 
@@ -61,15 +45,18 @@ def add_destination_options(parser: argparse.ArgumentParser, *, required: bool =
     modes = group.add_mutually_exclusive_group()
     modes.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     modes.add_argument("--append", action="store_true", help="add the rows to those that are there")
+    modes.add_argument(
+        "--merge", action="append", metavar="COLUMN", help="insert and update rows by this key; repeat for several"
+    )
     group.add_argument("--keep-formulas", action="store_true", help="do not put ' before =, +, - and @ in a CSV file")
     for key in _options(Destination):
         add_field(group, key, "out", **_SHOWN.get(key.name, {}))
 
 
 def destination_from(args: argparse.Namespace) -> Destination:
-    mode = "overwrite" if args.overwrite else "append" if args.append else "error"
+    mode = "overwrite" if args.overwrite else "append" if args.append else "merge" if args.merge else "error"
     with options_of("out"):
-        options = _place(args.out) | given(args, _options(Destination), "out") | {"mode": mode}
+        options = _place(args.out) | given(args, _options(Destination), "out") | {"mode": mode, "keys": args.merge}
         return Destination(**options, escape_formulas=not args.keep_formulas)
 
 

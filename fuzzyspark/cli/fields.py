@@ -28,7 +28,8 @@ def add_field(options: Options, key: Key, prefix: str = "", **shown: Any) -> Non
     purpose = shown.pop("help", None) or declared.get("help") or ""
     if purpose != argparse.SUPPRESS:
         purpose = purpose.replace("%", "%%") + (f": {', '.join(choices)}" if choices else "")
-        purpose += f" (default: {default})" if type(default) in (str, int, float) else ""
+        if "(default" not in purpose and (default is True or type(default) in (str, int, float)):
+            purpose += f" (default: {'yes' if default is True else default})"
     how: dict[str, Any]
     if key.types == [bool] and default is None:
         how = {"action": argparse.BooleanOptionalAction}

@@ -25,7 +25,7 @@ class PlainSteps(Protocol):
     """An engine's form of the steps that do no matching: `job.local` and `job.sql`."""
 
     def for_planning(self) -> "PlainSteps": ...
-    def combine(self, step: Step, frames: Mapping[str, Frame]) -> list[Frame]: ...
+    def relate(self, step: Step, frames: Mapping[str, Frame]) -> list[Frame]: ...
     def shape(self, step: Step, rows: Frame) -> Frame: ...
 
 
@@ -98,7 +98,7 @@ class Run:
                 elif step.kind in ("select", "destination"):
                     made = [frames[step.settings.from_]]
                 elif step.kind != "source":
-                    made = plain.combine(step, frames)
+                    made = plain.relate(step, frames)
                 shaped = [plain.shape(step, rows) for rows in made]
             if step.destination:
                 outputs.append((shaped[0], step.destination))

@@ -28,6 +28,7 @@ def names_in(*given: str | Iterable[str] | None) -> list[str]:
 class Shape:
     """What any section may do to its rows, in this order."""
 
+    combine: dict[str, list[str]] = field(default_factory=dict)
     derive: dict[str, Sql] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     where: Sql | None = None
@@ -35,6 +36,8 @@ class Shape:
     order_by: list[Sql] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if empty := [name for name, parts in self.combine.items() if not parts]:
+            raise ConfigError(f"combine.{empty[0]} is empty; name the columns to join")
         if self.columns == []:
             raise ConfigError("columns is empty; name some, or remove the key to keep them all")
 

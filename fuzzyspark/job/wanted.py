@@ -5,7 +5,7 @@ They find a header under a title, and show a misspelt column before any matching
 
 from collections import defaultdict
 
-from fuzzyspark.job.sections import Shape
+from fuzzyspark.job.sections import Shape, names_in
 from fuzzyspark.job.steps import Job
 from fuzzyspark.job.terms import CONSTANTS, renaming
 
@@ -29,4 +29,5 @@ def _before(shape: Shape, wanted: list[str]) -> list[str]:
         renamed = {new: old for old, new in filter(None, map(renaming, shape.columns))}
         origins = {name: name for name in shape.columns if name.lower() not in CONSTANTS} | renamed
         wanted = [origins[name] for name in wanted if name in origins]
-    return [name for name in dict.fromkeys([*wanted, *shape.types]) if name not in shape.derive]
+    kept = [name for name in (*wanted, *shape.types) if name not in shape.derive and name not in shape.combine]
+    return list(dict.fromkeys([*kept, *names_in(*shape.combine.values())]))

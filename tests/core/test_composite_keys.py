@@ -36,10 +36,10 @@ def test_rows_are_named_by_all_their_parts(convert):
 
 
 def test_a_lookup_takes_them_on_both_sides():
-    decisions = [("shop|1", "crm|1", "same")]
+    decisions = [("shop|1", r"a\|b|c", "same")]
     found = fs.lookup(ROWS[:2], ROWS, "name", key=KEY, reference_key=KEY, threshold=0.9, decisions=decisions)
     assert list(found.index) == [5, 5] and list(found._key_system_id) == KEYS[:2]
-    assert list(found.Ref__key_system_id) == ["crm|1", "crm|1"]
+    assert list(found.Ref__key_system_id) == [KEYS[0], KEYS[3]]
 
 
 @pytest.mark.parametrize(

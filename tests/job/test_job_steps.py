@@ -66,10 +66,13 @@ def test_names_are_chosen_renamed_and_sorted_by_without_spark():
     text = """
         [select.s]
         from = "people"
-        columns = ["full.name", "`ID` as `the id`"]
-        order_by = ["town DESC nulls first", "the id desc"]
+        combine = { place = ["id", "town", "id"] }
+        columns = ["place", "`ID` as `the id`"]
+        order_by = ["town DESC nulls first", "full.name desc"]
     """
-    assert run(text, "s", options=LOCAL) == [["full.name,the id", "Bo,9", "Cy,10", "Ada,007", "O'Neil \\ ${x},8"]]
+    assert run(text, "s", options=LOCAL) == [
+        ["place,the id", "9 9,9", "10 Oslo 10,10", "007 Oslo 007,007", "8 Cork 8,8"]
+    ]
 
 
 def test_steps_without_sql_give_the_same_rows_on_both_engines(spark, monkeypatch):
@@ -87,6 +90,7 @@ def test_steps_without_sql_give_the_same_rows_on_both_engines(spark, monkeypatch
     steps = {
         "select.up": 'from = "a"\ncolumns = ["N", "text AS t"]\norder_by = ["float", "t desc", "int nulls last", "n"]',
         "select.down": 'from = "a"\norder_by = ["float desc nulls first", "text", "n"]',
+        "select.joined": 'from = "a"\ncombine = { text = ["text", "int", "text"], x = ["text"] }\norder_by = ["n"]',
         "select.other": 'from = "b"\ncolumns = ["n", "int AS TEXT", "int"]',
         "union.all": 'from = ["a", "other"]\nfill_missing = true\norigin = "origin"\norder_by = ["n"]',
         "join.full": f'{joining}\nhow = "full"',
@@ -96,7 +100,7 @@ def test_steps_without_sql_give_the_same_rows_on_both_engines(spark, monkeypatch
     }
     text = "".join(f'[source.{name}]\npath = "{name}.parquet"\n' for name in "ab")
     text += "".join(f"[{name}]\n{keys}\n" for name, keys in steps.items())
-    names = ["up", "down", "all", "full", "first", "inner", "self"]
+    names = ["up", "down", "joined", "all", "full", "first", "inner", "self"]
     local = run(text, *names, options=LOCAL)
     assert local == run(text, *names, options=["--overwrite", "--engine", "spark"]) and min(map(len, local)) > 10
 

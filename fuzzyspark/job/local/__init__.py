@@ -14,7 +14,7 @@ class LocalSteps:
     def for_planning(self) -> "LocalSteps":
         return self
 
-    def combine(self, step: Step, frames: Mapping[str, pa.Table]) -> list[pa.Table]:
+    def relate(self, step: Step, frames: Mapping[str, pa.Table]) -> list[pa.Table]:
         if step.kind == "union":
             return [relational.union(step.settings, frames)]
         return [relational.join(step.settings, frames)]

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fuzzyspark.engine.values import is_text, plain_type
 from fuzzyspark.errors import NeedsSpark
-from fuzzyspark.job.local.rows import comparable, find, sort_order, take
+from fuzzyspark.job.local.rows import as_spark_text, comparable, find, sort_order, take
 from fuzzyspark.job.sections import Join, Union
 from fuzzyspark.job.terms import Ordering
 
@@ -53,7 +54,7 @@ def _codes(name: str, ours: pa.ChunkedArray, theirs: pa.ChunkedArray, nulls_matc
     """A number for each value of both sides, equal where the values are. A null code joins with nothing."""
     sides = [comparable(ours, name), comparable(theirs, name)]
     # Spark has rules of its own for text against numbers, and for NaN and negative zero.
-    if len({_is_text(side.type) for side in sides}) > 1 or any(pa.types.is_floating(side.type) for side in sides):
+    if len({is_text(side.type) for side in sides}) > 1 or any(pa.types.is_floating(side.type) for side in sides):
         raise NeedsSpark(f"joining {name!r}, of type {ours.type}, with a column of type {theirs.type} needs Spark")
     values = _stacked(name, sides)
     return pc.index_in(values, value_set=pc.unique(values), skip_nulls=not nulls_match)
@@ -61,21 +62,13 @@ def _codes(name: str, ours: pa.ChunkedArray, theirs: pa.ChunkedArray, nulls_matc
 
 def _stacked(name: str, parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
     """One column of all the parts. If one is text all are, so that `007` survives."""
-    kinds = {part.type.value_type if pa.types.is_dictionary(part.type) else part.type for part in parts} - {pa.null()}
+    kinds = {plain_type(part.type) for part in parts} - {pa.null()}
     if len(kinds) <= 1:
         common = next(iter(kinds), pa.null())
     elif all(map(pa.types.is_signed_integer, kinds)):
         common = max(kinds, key=lambda kind: kind.bit_width)
-    elif any(map(_is_text, kinds)) and all(_is_text(kind) or _reads_as_in_spark(kind) for kind in kinds):
-        common = pa.large_string() if pa.large_string() in kinds else pa.string()
+    elif any(map(is_text, kinds)):
+        common, parts = pa.large_string(), [as_spark_text(part, name) for part in parts]
     else:
         raise NeedsSpark(f"{name!r} has the types {' and '.join(sorted(map(str, kinds)))}; uniting them needs Spark")
     return pa.concat_tables(pa.table([part.cast(common)], names=[name]) for part in parts).column(0)
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string())
-
-
-def _reads_as_in_spark(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date32(kind)

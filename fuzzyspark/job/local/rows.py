@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.engine.local.spill import held
+from fuzzyspark.engine.values import is_text, plain_type
 from fuzzyspark.errors import NeedsSpark
 from fuzzyspark.job.terms import Ordering
 
@@ -29,11 +30,19 @@ def sort_order(keys: Iterable[tuple[pa.ChunkedArray, Ordering]]) -> pa.Array:
 
 
 def comparable(values: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
+    values = values.cast(plain_type(values.type))
     if pa.types.is_nested(values.type):
         raise NeedsSpark(f"comparing {name!r}, of type {values.type}, needs Spark")
     return values.cast(pa.large_string()) if pa.types.is_string(values.type) else values
+
+
+def as_spark_text(values: pa.Array | pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """For the types that Arrow writes as Spark does."""
+    kind = plain_type(values.type)
+    alike = (is_text, pa.types.is_integer, pa.types.is_boolean, pa.types.is_date32, pa.types.is_null)
+    if not any(is_alike(kind) for is_alike in alike):
+        raise NeedsSpark(f"turning {name!r}, of type {kind}, into text needs Spark")
+    return values.cast(kind).cast(pa.large_string())
 
 
 def take(rows: pa.Table, places: pa.Array | pa.ChunkedArray) -> pa.Table:

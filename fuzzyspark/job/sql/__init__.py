@@ -27,7 +27,7 @@ class SqlSteps:
     def for_planning(self) -> "SqlSteps":
         return SqlSteps(self.scratch)
 
-    def combine(self, step: Step, frames: Mapping[str, DataFrame]) -> list[DataFrame]:
+    def relate(self, step: Step, frames: Mapping[str, DataFrame]) -> list[DataFrame]:
         with _mistakes_in_sql():
             match step.kind:
                 case "union":

@@ -1,4 +1,4 @@
-"""The keys that every section has: derive, types, where, columns and order_by."""
+"""The keys that every section has: combine, derive, types, where, columns and order_by."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from fuzzyspark.engine.spark.frames import quote, quoted
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.job.sections import Shape
+from fuzzyspark.job.sections import Shape, names_in
 from fuzzyspark.job.terms import ordering, require_columns
 
 _TYPE = re.compile(r"\w+(\(\d+(, ?\d+)?\))?")
@@ -16,6 +16,9 @@ _TYPE = re.compile(r"\w+(\(\d+(, ?\d+)?\))?")
 
 def apply_shape(frame: DataFrame, shape: Shape, keep: Callable[[DataFrame], DataFrame]) -> DataFrame:
     """`keep` gets the rows as late as can be, but before a sort, whose order and hidden columns it would lose."""
+    if shape.combine:
+        require_columns(frame.columns, names_in(*shape.combine.values()), "input")
+        frame = frame.withColumns({name: _combined(parts) for name, parts in shape.combine.items()})
     if shape.derive:
         frame = frame.withColumns({name: term(frame, sql) for name, sql in shape.derive.items()})
     if shape.types:
@@ -33,6 +36,13 @@ def apply_shape(frame: DataFrame, shape: Shape, keep: Callable[[DataFrame], Data
 def term(frame: DataFrame, sql: str) -> Column:
     """The column of exactly this name, whatever characters it holds, or else a Spark SQL expression."""
     return quoted(sql) if sql in frame.columns else F.expr(sql)
+
+
+def _combined(parts: list[str]) -> Column:
+    def unless_empty(text: Column) -> Column:
+        return F.when(text != "", text)
+
+    return unless_empty(F.concat_ws(" ", *(unless_empty(F.trim(quoted(part).cast("string"))) for part in parts)))
 
 
 def _converted(name: str, to: str) -> Column:
