@@ -60,9 +60,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         command.set_defaults(run=module.run)
         module.configure(command)
-    for command in _innermost(parser):
-        add_runtime_options(command)
-        command.set_defaults(known_options=[name for action in command._actions for name in action.option_strings])
+    for inner in _innermost(parser):
+        add_runtime_options(inner)
+        inner.set_defaults(known_options=[name for action in inner._actions for name in action.option_strings])
     args, unknown = parser.parse_known_args(argv)
     if unknown:
         word = unknown[0].partition("=")[0]  # the value could be a password

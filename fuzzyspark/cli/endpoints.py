@@ -56,7 +56,8 @@ def add_destination_options(parser: argparse.ArgumentParser, *, required: bool =
 def destination_from(args: argparse.Namespace) -> Destination:
     mode = "overwrite" if args.overwrite else "append" if args.append else "merge" if args.merge else "error"
     with options_of("out"):
-        options = _place(args.out) | given(args, _options(Destination), "out") | {"mode": mode, "keys": args.merge}
+        options: dict[str, Any] = _place(args.out) | given(args, _options(Destination), "out")
+        options |= {"mode": mode, "keys": args.merge}
         return Destination(**options, escape_formulas=not args.keep_formulas)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from typing import Any
 
 import fuzzyspark as fs
 from fuzzyspark.cli.column_options import add_column_options, columns_from
@@ -64,14 +65,14 @@ def _build(args: argparse.Namespace) -> list[str]:
 
     def built(run: Run) -> list[str]:
         frames = {step.name: run.source(step.name) for step in tables}
-        keywords = options | frames | _followed(run) | {"overwrite": args.overwrite}
-        index = fs.Index.build(run.source(_ROWS), on, args.out, **keywords)
+        keywords = options | frames | _followed(run)
+        index = fs.Index.build(run.source(_ROWS), on, args.out, overwrite=args.overwrite, **keywords)
         return [f"Indexed {index.info()['rows']:,} rows at {args.out}, on {run.engine}"]
 
     return run_command(args, Job([reference, *tables], other_stores=[args.out]), built)
 
 
-def _followed(run: Run) -> dict[str, str]:
+def _followed(run: Run) -> dict[str, Any]:
     """An Arrow table does not tell which Delta table it was read from, as a Spark frame does."""
     source = run.job.source(_ROWS).settings
     return {"follow": source.path} if run.spark is None and source.kind == "delta" else {}

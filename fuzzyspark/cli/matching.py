@@ -57,7 +57,8 @@ def match_steps(args: argparse.Namespace, kind: str, section: type[Match], **own
     """The sources of the side tables, and then the match. `own` are the keys that the command has worked out."""
     options, sources = options_and_tables(args, _options(section))
     names = dict(full_pair("--rename", text) for text in args.rename) | dict.fromkeys(args.drop, False)
-    return [*sources, Step(kind, RESULT, section(from_=INPUT, **options | own | {"names": names or None}))]
+    options |= own | {"names": names or None}
+    return [*sources, Step(kind, RESULT, section(from_=INPUT, **options))]
 
 
 def writing_job(args: argparse.Namespace, steps: Sequence[Step]) -> Job:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
-from functools import cache, reduce
+from functools import reduce
 from operator import or_
 from types import NoneType, UnionType
 from typing import Any, Literal, NewType, Union, get_args, get_origin, get_type_hints
@@ -46,7 +46,6 @@ class Key:
         return f"use {' or '.join(map(_in_words, self.types))}"
 
 
-@cache
 def keys_of(cls: Any) -> dict[str, Key]:
     hints = get_type_hints(cls)
     options = [each for each in fields(cls) if each.init and each.compare]  # a run fills in the others

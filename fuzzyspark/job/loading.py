@@ -74,7 +74,8 @@ def _step(kind: str, name: str, table: dict[str, Any], variables: Mapping[str, s
     if overwrite and kind == "destination":
         table = {"mode": "overwrite", **table}
     decoded = [decode_table(part, {k: v for k, v in table.items() if k in keys_of(part)}, variables) for part in parts]
-    return Step(kind, name, *decoded, title=name)
+    settings, shape, *destination = decoded
+    return Step(kind, name, settings, shape, destination[0] if destination else None, title=name)
 
 
 def _in_order(steps: list[Step]) -> list[Step]:

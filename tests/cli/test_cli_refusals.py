@@ -11,7 +11,7 @@ import pytest
 
 from fuzzyspark.cli import COMMANDS, main
 from fuzzyspark.cli.progress import showing_progress
-from fuzzyspark.io.session import why_not_started
+from fuzzyspark.io.local_spark import why_not_started
 from fuzzyspark.settings import GroupSettings, LookupSettings
 
 ROOT = Path(__file__).parents[2]
