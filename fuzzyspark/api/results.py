@@ -4,17 +4,18 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fuzzyspark.channels import Side
+from fuzzyspark.channels import LEFT, Side
 from fuzzyspark.engine.base import Engine
 from fuzzyspark.engine.flow import Flow
 from fuzzyspark.engine.intake import Intake
 from fuzzyspark.engine.output import Output
 from fuzzyspark.errors import ConfigError
+from fuzzyspark.pipeline.group import retraced
 from fuzzyspark.pipeline.options import Options
-from fuzzyspark.pipeline.outcome import Outcome
+from fuzzyspark.pipeline.outcome import Outcome, Trace
 from fuzzyspark.progress import progress
 from fuzzyspark.resolve.decisions import Rules
 from fuzzyspark.roles import Roles
@@ -31,6 +32,17 @@ class Replay:
     tables: Mapping[Side, Roles]
     options: Options
     outcome: Outcome
+
+    @property
+    def trace(self) -> Trace:
+        assert self.outcome.trace is not None
+        return self.outcome.trace
+
+    def with_whole_trace(self) -> "Replay":
+        if self.trace.whole:
+            return self
+        trace = retraced(self.rows, self.tables[LEFT], self.options, self.trace)
+        return replace(self, outcome=replace(self.outcome, trace=trace))
 
 
 @dataclass
@@ -148,4 +160,4 @@ def replaying(result: Frame) -> Iterator[Replay]:
     if run.replay is None:
         raise ConfigError("this result was released; ask before fs.release")
     with run.engine.temporarily():
-        yield run.replay
+        yield run.replay.with_whole_trace()

@@ -1,6 +1,6 @@
 """`fs.review`."""
 
-from fuzzyspark.api.results import run_behind
+from fuzzyspark.api.results import Replay, Run, run_behind
 from fuzzyspark.columns import On
 from fuzzyspark.quality.content import page_content
 from fuzzyspark.quality.layout import read_layout
@@ -9,6 +9,7 @@ from fuzzyspark.quality.reading import engine_of
 from fuzzyspark.settings import Frame
 from fuzzyspark.summaries import Summary
 
+MAX_RETRACED_ROWS = 200_000
 _SCRIPTS = "diff rows marks contradictions download overview slider cards search list moving actions"
 _ASSETS = ["review.html", "overview.css", "list.css", *(f"{name}.js" for name in _SCRIPTS.split())]
 
@@ -34,5 +35,12 @@ def review(
     """
     layout, run = read_layout(result, summary, on, key, reference_key, prefix), run_behind(result)
     with engine_of(result) as engine:
-        content = page_content(engine, result, layout, run.replay if run else None)
+        content = page_content(engine, result, layout, _replay_of(run))
     return build_page(title or ("Fuzzy lookup" if layout.task == "lookup" else "Fuzzy grouping"), _ASSETS, content)
+
+
+def _replay_of(run: Run | None) -> Replay | None:
+    """The candidates of a large stored state would cost a search of all its rows, which a nightly run avoids."""
+    if run is None or run.replay is None or run.summary is None:
+        return None
+    return run.replay.with_whole_trace() if run.replay.trace.whole or run.summary.rows <= MAX_RETRACED_ROWS else None

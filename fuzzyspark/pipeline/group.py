@@ -54,6 +54,15 @@ def group_records(records: Flow, search: Search, roles: Roles, options: Options[
     return outcome
 
 
+def retraced(rows: Flow, roles: Roles, options: Options, partial_trace: Trace) -> Trace:
+    """Put all of a stored state's rows through the first steps, with the statistics and the model that it keeps."""
+    search, exhaustive = partial_trace.judge.search, partial_trace.exhaustive
+    records = tokenise(rows, search.spec, {LEFT: roles})
+    rules = options.decisions.rules(records, LEFT)
+    candidates = find_candidates(records, search, rules, exhaustive)
+    return Trace(records, candidates, replace(partial_trace.judge, rules=rules), exhaustive)
+
+
 def group_search(records: Flow, options: Options[GroupSettings]) -> Search:
     statistics = statistics_of(records, LEFT, options.spec)
     return Search(options.spec, statistics, Budget.for_size(statistics.records), records.shards, LEFT)

@@ -18,6 +18,7 @@ class Trace:
     candidates: Flow  # kept: CANDIDATES and PARTNERS
     judge: Ranker | Clusterer
     exhaustive: bool
+    whole: bool = True  # a run on a stored state matches only some rows, and leaves both flows empty
 
 
 @dataclass

@@ -13,7 +13,7 @@ from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import CANDIDATES, COLUMN_SCORES, ID, LEFT, PARTNERS, RIGHT
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.rows import ROW
-from fuzzyspark.quality.trace import aligned, canonical_rows, members_at, numbers, trace_of, where
+from fuzzyspark.quality.trace import aligned, canonical_rows, members_at, numbers, where
 from fuzzyspark.resolve.ranking import Ranker
 
 SHOWN = 3  # on a card
@@ -26,7 +26,7 @@ def runners_up(replay: Replay, rows: np.ndarray, matches: int) -> pa.Table:
 
     The table has the position `of` the input row, the reference `row`, and their scores.
     """
-    trace, most = trace_of(replay), matches + SHOWN
+    trace, most = replay.trace, matches + SHOWN
     assert isinstance(trace.judge, Ranker)
     ids = numbers(members_at(replay, LEFT, rows)["id"])
     near = _with_records(replay).then(partial(_ranked, trace.judge, ids, most)).table(NEAR)
@@ -51,7 +51,7 @@ def outsiders(replay: Replay, rows: np.ndarray, groups: np.ndarray) -> pa.Table:
 
     The table has the position `of` the member that the outsider is nearest to, the outsider's `row`, and their scores.
     """
-    trace = trace_of(replay)
+    trace = replay.trace
     ids = numbers(members_at(replay, LEFT, rows)["id"])
     near = _with_records(replay).then(partial(_across, trace.judge.search, ids, groups)).table(NEAR)
     near = _nearest(near, OUTSIDERS_TRIED)
@@ -64,7 +64,7 @@ def outsiders(replay: Replay, rows: np.ndarray, groups: np.ndarray) -> pa.Table:
 
 
 def _with_records(replay: Replay) -> Flow:
-    trace = trace_of(replay)
+    trace = replay.trace
     return trace.candidates.only(CANDIDATES, PARTNERS) + trace.records.only(LEFT.records)
 
 

@@ -16,7 +16,7 @@ from fuzzyspark.quality.cards import Card, Cards
 from fuzzyspark.quality.layout import Layout
 from fuzzyspark.quality.reading import Reader
 from fuzzyspark.quality.shown import Row, Shape, as_rows, as_scores, fetched, fetched_if_few
-from fuzzyspark.quality.trace import key_columns, members_at, name_ids, rows_named, rows_with_contents, trace_of
+from fuzzyspark.quality.trace import key_columns, members_at, name_ids, rows_named, rows_with_contents
 
 SMALL_REFERENCE = 5_000
 MAX_DECIDED_ROWS = 2_000  # of each table, whose values are shown
@@ -26,7 +26,7 @@ class Extras:
     def __init__(self, replay: Replay, layout: Layout) -> None:
         self.replay, self.layout = replay, layout
         self.other = RIGHT if layout.task == "lookup" else LEFT
-        fuzzy = [column.column for column in trace_of(replay).judge.search.spec.fuzzy]
+        fuzzy = [column.column for column in replay.trace.judge.search.spec.fuzzy]
         compared = [field.compared.column for field in layout.fields if field.compared]
         self._fuzzy_positions = [fuzzy.index(name) if name in fuzzy else None for name in compared]
 

@@ -12,16 +12,10 @@ from fuzzyspark.channels import ANSWERS, LEFT, Side
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.rows import ROW, take_or_null
 from fuzzyspark.engine.values import Values, as_text
-from fuzzyspark.pipeline.outcome import Trace
 from fuzzyspark.quality.reading import ids_of
 from fuzzyspark.roles import Roles
 
 HITS = Channel("hits", row=pa.int64(), name=pa.int64())
-
-
-def trace_of(replay: Replay) -> Trace:
-    assert replay.outcome.trace is not None
-    return replay.outcome.trace
 
 
 def where(flow: Flow, channel: Channel, column: str, values: np.ndarray) -> pa.Table:
@@ -46,7 +40,7 @@ def numbers(column: pa.ChunkedArray) -> np.ndarray:
 
 def members_at(replay: Replay, side: Side, rows: np.ndarray) -> pa.Table:
     """Each row's record `id` and `key_in`. A stored reference's rows have none unless the search fetched them."""
-    return aligned(where(trace_of(replay).records, side.members, ROW, rows), ROW, rows)
+    return aligned(where(replay.trace.records, side.members, ROW, rows), ROW, rows)
 
 
 def canonical_rows(replay: Replay, rows: np.ndarray) -> np.ndarray:
@@ -60,7 +54,7 @@ def hits(replay: Replay, side: Side, by: Sequence[str], names: np.ndarray) -> pa
     Of identical rows, the preferred one stands for all. A second hit for a name shows that it fits rows that differ.
     """
     if not by:
-        return trace_of(replay).records.only(LEFT.members).each(partial(_generated_keys, names)).table(HITS)
+        return replay.trace.records.only(LEFT.members).each(partial(_generated_keys, names)).table(HITS)
     roles = replay.tables[side]
     # The packed rows lie in the partitions that they were read in, which can be of any size, so they are dealt out.
     return _two_of_each(replay.rows.only(side.rows).then(partial(_hits, side, roles, by, names)).table(HITS), roles)

@@ -78,7 +78,7 @@ def test_words_come_with_their_weights_and_partners():
 
 def test_the_reason_is_in_a_persons_words():
     on = [fs.Fuzzy(name, kind=kind) for name, kind in {"name": "person", "home": "address", "born_on": "date"}.items()]
-    rows = [("Bill Okafor", "12 Tansy Close", "1980-03-14"), ("William Okafor", "907 Mill Lane", "1980-03-14")]
+    rows = [("William Okafor", "12 Tansy Close", "1980-03-14"), ("Bill Okafor", "907 Mill Lane", "1980-03-14")]
     reason = why(group(rows, on=on), 0, 1).why
     assert reason == "same born on; similar name (Bill: short for William); different home (moved house?)"
 

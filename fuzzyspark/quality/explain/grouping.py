@@ -18,7 +18,7 @@ from fuzzyspark.quality.explain.findings import Cause
 from fuzzyspark.quality.explain.rows import numbered_rows
 from fuzzyspark.quality.explain.scores import BY_DECISION, REFUSED, Asked, rounded, threshold_cause
 from fuzzyspark.quality.explain.search import search_causes
-from fuzzyspark.quality.trace import canonical_rows, trace_of, where
+from fuzzyspark.quality.trace import canonical_rows, where
 from fuzzyspark.resolve.clustering import Clusterer, Graph
 from fuzzyspark.resolve.decisions import as_pairs, is_listed
 
@@ -47,7 +47,7 @@ _CUT = Cause(
 
 
 def grouping_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
-    trace, source = trace_of(replay), replay.tables[LEFT].source
+    trace, source = replay.trace, replay.tables[LEFT].source
     clusterer = trace.judge
     assert isinstance(clusterer, Clusterer)
     left, right = np.minimum(asked.left.id, asked.right.id), np.maximum(asked.left.id, asked.right.id)

@@ -21,7 +21,7 @@ from fuzzyspark.quality.explain.findings import Cause
 from fuzzyspark.quality.explain.rows import numbered_rows
 from fuzzyspark.quality.explain.scores import REFUSED, Asked, just_under, rounded, threshold_cause
 from fuzzyspark.quality.explain.search import LIMIT, search_causes
-from fuzzyspark.quality.trace import trace_of, where
+from fuzzyspark.quality.trace import where
 from fuzzyspark.resolve.decisions import as_pairs, is_listed
 from fuzzyspark.resolve.ranking import Ranker
 from fuzzyspark.settings import LookupSettings
@@ -39,7 +39,7 @@ class Standing:
 
 
 def lookup_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
-    trace, settings = trace_of(replay), replay.options.settings
+    trace, settings = replay.trace, replay.options.settings
     ranker, left = trace.judge, asked.left.id
     assert isinstance(ranker, Ranker) and isinstance(settings, LookupSettings)
     candidates = where(trace.candidates, CANDIDATES, "left", left)

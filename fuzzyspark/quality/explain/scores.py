@@ -18,7 +18,6 @@ from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.quality.explain.findings import Cause, ColumnPart, Value, Word, shown
 from fuzzyspark.quality.explain.rows import Rows
 from fuzzyspark.quality.reasons import Pair, reasons
-from fuzzyspark.quality.trace import trace_of
 from fuzzyspark.text.normalise import END, normalise_exact
 from fuzzyspark.text.records import Spec, make_records
 
@@ -31,7 +30,7 @@ class Asked:
 
     def __init__(self, replay: Replay, left: Rows, right: Rows) -> None:
         self.left, self.right, self.count = left, right, len(left.row)
-        search = trace_of(replay).judge.search
+        search = replay.trace.judge.search
         self.spec = spec = search.spec
         values = [
             pa.concat_arrays([side.cast(pa.large_string()) for side in sides])
