@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fuzzyspark.columns import Compared, column_from_dict, column_to_dict
 from fuzzyspark.model.model import Model
+from fuzzyspark.notebook import as_html
 
 _ENGINES = {"local": "local", "spark": "Spark"}
 
@@ -73,6 +74,14 @@ class Summary:
         if self.recall is not None:
             lines.append(f"recall: the index found {self.recall:.1%} of {self.recall_sample:,} sampled matches")
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        headline, *lines = (line for line in self.describe().splitlines() if not line.startswith("weights: "))
+        rows = [
+            (each.name, each.kind, f"{each.weight:.0%}", f"{each.blank_share:.0%}", ", ".join(each.placeholders[:12]))
+            for each in self.columns
+        ]
+        return as_html(headline, lines, ("Column", "Read as", "Weight", "Blank", "Placeholders"), rows)
 
     def decided(self) -> str:
         """What the decisions that the run was given did."""

@@ -76,7 +76,7 @@ class Page:
         return rows
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(chromium):
     from selenium import webdriver
 
@@ -95,7 +95,7 @@ def page(browser, tmp_path):
     browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
     yield Page(browser, tmp_path)
     browser.switch_to.default_content()
-    browser.execute_script("localStorage.clear()")
+    browser.execute_script("if (location.protocol === 'file:') localStorage.clear()")
     assert browser.get_log("browser") == []
 
 

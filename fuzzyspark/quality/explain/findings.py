@@ -1,8 +1,10 @@
 """What `explain` finds, and how it reads."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
+
+from fuzzyspark.notebook import as_html
 
 SHOWN_CHARACTERS, SHOWN_WORDS = 100, 12
 
@@ -34,18 +36,28 @@ class ColumnPart:
 
     def lines(self) -> Iterator[str]:
         if self.similarity is None:
-            yield f"{self.name}: exact, {'equal' if self.left.normalised == self.right.normalised else 'different'}"
+            yield f"{self.name}: {self._exactness()}"
         else:
             yield f"{self.name}: similarity {self.similarity:.3f} x share {self.share:.3f}"
         for side, value in (("left ", self.left), ("right", self.right)):
             yield f"  {side} {shown(value.typed)} -> {shown(value.normalised)}"
-            # Of a long text, the words that cost the most say the most.
-            costly = sorted(value.words, key=lambda word: word.weight * (word.credit - 1))
-            for word in value.words if len(costly) <= SHOWN_WORDS else costly[:SHOWN_WORDS]:
-                found = f"{word.credit:.2f} as {shown(word.found_as)}" if word.credit else "not found"
-                yield f"        {shown(word.text):<18} weight {word.weight:.2f}  {found}"
-            if len(costly) > SHOWN_WORDS:
-                yield f"        and {len(costly) - SHOWN_WORDS:,} more words"
+            for word in _costliest(value.words):
+                yield f"        {shown(word.text):<18} weight {word.weight:.2f}  {_finding(word)}"
+            if len(value.words) > SHOWN_WORDS:
+                yield f"        and {len(value.words) - SHOWN_WORDS:,} more words"
+
+    def cells(self) -> list[str]:
+        typed = [_cut(value.typed or "") for value in (self.left, self.right)]
+        if self.similarity is None:
+            return [self.name, *typed, self._exactness(), "", ""]
+        # A word that was found is told from the left only.
+        words = [word for word in self.left.words if word.credit < 1]
+        words += [word for word in self.right.words if not word.credit]
+        differing = "; ".join(f"{shown(word.text)} {_finding(word)}" for word in _costliest(words))
+        return [self.name, *typed, f"{self.similarity:.3f}", f"{self.share:.0%}", differing]
+
+    def _exactness(self) -> str:
+        return f"exact, {'equal' if self.left.normalised == self.right.normalised else 'different'}"
 
 
 @dataclass(frozen=True)
@@ -87,19 +99,38 @@ class Explanation:
         return {"stage": self.stage, **asdict(self)}
 
     def __repr__(self) -> str:
+        return "\n".join([*self._findings(), "", *(line for column in self.columns for line in column.lines())])
+
+    def _repr_html_(self) -> str:
+        headline, *lines = self._findings()
+        headings = ("Column", "Left", "Right", "Similarity", "Share", "Words that differ")
+        return as_html(headline, lines, headings, [column.cells() for column in self.columns])
+
+    def _findings(self) -> Iterator[str]:
         verdict = "matched" if self.matched else "not matched"
         confidence = "" if self.confidence is None else f", confidence {self.confidence:.3f}"
-        lines = [f"{shown(self.left)} and {shown(self.right)}: {verdict}; similarity {self.similarity:.3f}{confidence}"]
-        lines += filter(None, [self.note, self.why])
+        yield f"{shown(self.left)} and {shown(self.right)}: {verdict}; similarity {self.similarity:.3f}{confidence}"
+        yield from filter(None, [self.note, self.why])
         for index, cause in enumerate(self.causes):
-            lines += [
-                f"{'also' if index else 'lost'} at {cause.stage}: {cause.reason}",
-                f"  to keep it: {cause.remedy}",
-            ]
-        return "\n".join([*lines, "", *(line for column in self.columns for line in column.lines())])
+            yield f"{'also' if index else 'lost'} at {cause.stage}: {cause.reason}"
+            yield f"  to keep it: {cause.remedy}"
+
+
+def _costliest(words: Sequence[Word]) -> Sequence[Word]:
+    """Of a long text, the words that cost the most say the most."""
+    if len(words) <= SHOWN_WORDS:
+        return words
+    return sorted(words, key=lambda word: word.weight * (word.credit - 1))[:SHOWN_WORDS]
+
+
+def _finding(word: Word) -> str:
+    return f"{word.credit:.2f} as {shown(word.found_as)}" if word.credit else "not found"
 
 
 def shown(value: object) -> str:
     """Quoted, so that a value cannot pass for part of the explanation or steer a terminal."""
-    text = repr(value)
+    return _cut(repr(value))
+
+
+def _cut(text: str) -> str:
     return text if len(text) <= SHOWN_CHARACTERS else f"{text[: SHOWN_CHARACTERS - 3]}..."
