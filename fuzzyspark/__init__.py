@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from fuzzyspark.api.group import group
     from fuzzyspark.api.index import Index
     from fuzzyspark.api.lookup import lookup
+    from fuzzyspark.api.purge import purge
     from fuzzyspark.api.results import release, summary
     from fuzzyspark.api.review import review
     from fuzzyspark.api.similarity import similarity
-    from fuzzyspark.api.state import group_changes
+    from fuzzyspark.api.state import group_changes, group_decisions
     from fuzzyspark.model.model import Model
     from fuzzyspark.quality.evaluation import Evaluation, evaluate
     from fuzzyspark.quality.explain import explain, explain_many
@@ -30,6 +31,8 @@ _HOMES: dict[str, str] = {
     "review": "api.review",
     "group": "api.group",
     "group_changes": "api.state",
+    "group_decisions": "api.state",
+    "purge": "api.purge",
     "Index": "api.index",
     "lookup": "api.lookup",
     "release": "api.results",
@@ -65,7 +68,9 @@ __all__ = [
     "golden",
     "group",
     "group_changes",
+    "group_decisions",
     "lookup",
+    "purge",
     "release",
     "review",
     "similarity",

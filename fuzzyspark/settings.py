@@ -88,6 +88,11 @@ def _threshold(name: str, value: object) -> None:
         raise ConfigError(f"{error}, or 'auto'") from None
 
 
+def _run(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        refuse(name, value, "use the highest _run that you have seen, or 0")
+
+
 def _columns(name: str, value: object) -> None:
     # A set has no order, and the order of the columns is that of the output.
     if not isinstance(value, str | Compared | Sequence | Mapping):
@@ -226,6 +231,21 @@ class GroupSettings(MatchSettings):
     deleted: Frame | None = option(
         None, "with a state, a table of the keys of rows that are gone", written=str, table=()
     )
+    snapshot: bool = option(False, "with a state, the input is the whole table: absent keys are deleted", flag)
+    max_deleted: float = option(0.5, "the largest share of a state's rows that a snapshot may delete", check_fraction)
+    withdrawn: Sequence[Sequence[Any]] | Place | Frame | None = option(
+        None,
+        "with a state, a table of left and right whose decisions to take back",
+        written=str,
+        table=("left", "right"),
+    )
+    seed_ids: str | None = option(
+        None, "start a new state from the group ids in this column", column_name, metavar="COLUMN"
+    )
+    changed_since: int | None = option(
+        None, "with a state, return only the rows that changed after this run, with their _run", _run, metavar="RUN"
+    )
+    dry_run: bool = option(False, "with a state, return what the run would give, and store nothing", flag)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -233,5 +253,10 @@ class GroupSettings(MatchSettings):
             raise ConfigError("state follows rows from run to run by their ids; name the id column with key= (--key)")
         if self.consecutive_keys and (self.key is not None or self.decisions is not None):
             raise ConfigError("consecutive_keys change with every new row; leave it out to use a key or decisions")
-        if self.deleted is not None and self.state is None:
-            raise ConfigError("deleted removes rows from stored groups; name those with state= (--state)")
+        for name in ("deleted", "snapshot", "withdrawn", "seed_ids", "changed_since", "dry_run"):
+            if self.state is None and not any(getattr(self, name) is unset for unset in (None, False)):
+                raise ConfigError(f"{name} applies to stored groups; name those with state= (--state)")
+        if self.state is not None and self.check_recall:
+            raise ConfigError("check_recall measures a grouping of all the rows at once; run it without state")
+        if self.snapshot and self.deleted is not None:
+            raise ConfigError("a snapshot finds the deleted rows by itself; leave out deleted or snapshot")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow as pa
 from fuzzyspark.api.arguments import checked_decisions, checked_model, checked_spec
 from fuzzyspark.api.results import Plan, Replay, Run
 from fuzzyspark.api.signatures import with_options_of
+from fuzzyspark.api.state import GroupState
 from fuzzyspark.api.tables import group_roles
 from fuzzyspark.channels import LEFT
 from fuzzyspark.columns import On
@@ -44,6 +46,10 @@ def group(rows: Frame, on: On | None = None, **options: Any) -> Frame:
 def plan_group(frame: Frame, settings: GroupSettings) -> Plan:
     frame, settings = _with_one_key(frame, settings)
     engine, options = engine_for(frame, settings.scratch, settings.memory), group_options(settings)
+    if settings.state is not None:
+        state = GroupState(engine, frame, options)
+        output, lay_out = group_output(state.intake, options, state.added_columns)
+        return Plan(engine, output, partial(state.work, output, lay_out))
     intake = engine.intake(frame, "input", pass_through=True)
     roles = group_roles(intake, options)
     output, lay_out = group_output(intake, options)

@@ -1,125 +1,127 @@
 """`fs.Index`."""
 
-import logging
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, get_args
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import types as T
 
-from fuzzyspark.api import arguments
-from fuzzyspark.api.arguments import Place, Synonyms
-from fuzzyspark.api.results import working
-from fuzzyspark.columns import Compared, On, parse_on
-from fuzzyspark.engine.flow import Parts
-from fuzzyspark.engine.intake import Intake, load
-from fuzzyspark.engine.rows import output_table
-from fuzzyspark.engine.spark.frames import require_frame
-from fuzzyspark.engine.spark.scratch import Scratch
+from fuzzyspark.api.arguments import checked_spec
+from fuzzyspark.api.index_lookup import plan_in_index
+from fuzzyspark.api.index_upkeep import Refresh, build, refresh, stored_reference
+from fuzzyspark.api.lookup import StoredReference, lookup_options, plan_lookup
+from fuzzyspark.api.results import Plan, Run, release, summary, working
+from fuzzyspark.api.stores import NewEngine, engine_and_path
+from fuzzyspark.columns import Compared, On
+from fuzzyspark.engine import engine_for
+from fuzzyspark.engine.base import output_of
+from fuzzyspark.engine.flow import Flow, Parts
+from fuzzyspark.engine.intake import Column, Intake
+from fuzzyspark.engine.output import Output
+from fuzzyspark.engine.rows import in_order, output_table
 from fuzzyspark.errors import ConfigError, DataError, StoreError, suggestion
 from fuzzyspark.model.model import Model
-from fuzzyspark.pipeline.lookup import run_lookup
-from fuzzyspark.pipeline.records import Layout
-from fuzzyspark.pipeline.steps import Options
-from fuzzyspark.store.entries import live, storable
-from fuzzyspark.store.index.building import build
-from fuzzyspark.store.index.following import Followed
-from fuzzyspark.store.index.reference import Reference
-from fuzzyspark.store.index.refreshing import Refresh, refresh
-from fuzzyspark.store.index.tokens import current_tokens, row_ids
-from fuzzyspark.store.manifest import Manifest, spec_settings
+from fuzzyspark.progress import log
+from fuzzyspark.roles import Roles
+from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, flag
+from fuzzyspark.store.following import Followed, checked_follow
+from fuzzyspark.store.manifest import Manifest, differences, readings_of, spec_settings
 from fuzzyspark.store.publishing import LostRace
-from fuzzyspark.store.snapshot import Site, Snapshot
-from fuzzyspark.text.records import Spec
+from fuzzyspark.store.schema import ROWS, TOKENS, schema_of
+from fuzzyspark.store.snapshot import Snapshot
+from fuzzyspark.store.table import table_at
+from fuzzyspark.store.tokens import current_tokens, row_ids, shown_tokens
 
-log = logging.getLogger("fuzzyspark")
 Stale = Literal["refresh", "error", "warn"]
 
 
-class Index:
-    """A reference that is stored on Delta, ready for `fs.lookup`. Get one from `Index.build` or `Index.open`."""
+class Index(StoredReference):
+    """A reference that is stored on Delta, ready for `fs.lookup`. Get one from `Index.build` or `Index.open`.
 
-    def __init__(self, snapshot: Snapshot, stale: Stale = "refresh", reference: DataFrame | None = None) -> None:
-        self.snapshot, self._stale, self._reference = snapshot, stale, reference
+    Either engine reads and writes any index: a call runs on the engine of the frame that it is given.
+    """
+
+    def __init__(self, snapshot: Snapshot, new_engine: NewEngine, stale: Stale = "refresh") -> None:
+        self.snapshot, self._new_engine, self._stale = snapshot, new_engine, stale
+        self._reference: Frame | None = None
 
     @staticmethod
     def build(
-        reference: DataFrame,
+        reference: Frame,
         on: On,
         path: Place,
         *,
         key: str | None = None,
         delimiters: str | None = None,
-        synonyms: Synonyms | None = None,
+        synonyms: Any = None,
         model: Model | Place | None = None,
-        train: DataFrame | None = None,
-        follow: bool | str = True,
+        train: Frame | None = None,
+        follow: bool | Place = True,
         overwrite: bool = False,
-        scratch: Place | None = None,
-        shards: int | None = None,
+        **work: Any,
     ) -> "Index":
         """Store every row and column of `reference` at `path`, in one commit.
 
         An index that is there already is replaced if it has the same settings, and otherwise only with `overwrite`.
         It keeps `model`, or one fitted on the input rows `train`; without either, each lookup fits its own.
-        The index follows the Delta tables that `reference` reads, or the one that `follow` names.
+        The index follows the Delta tables that a Spark `reference` reads, or the one that `follow` names.
+        `scratch`, `shards` and `memory` are as for a lookup.
         """
-        require_frame(reference, "reference")
-        storable(reference, "reference")
-        spec, shards = arguments.checked_spec(on, delimiters, synonyms), arguments.checked_shards(shards)
-        model = arguments.checked_model(model, "lookup", spec)
-        if model and train is not None:
+        flag("overwrite", overwrite)
+        WorkSettings.of(**work)
+        if model is not None and train is not None:
             raise ConfigError("model and train are both given; give a model, or the rows to fit one on")
-        manifest = Manifest("index", spec_settings(spec) | {"key": key}, {})
-        Reference.of(reference, manifest)  # checks the columns
-        site = Site.at(reference.sparkSession, path, "index")
-        if (parent := site.open()) and not overwrite:
-            parent.manifest.require(manifest.settings, site.path, "replace it with overwrite=True (--overwrite)")
-        followed = Followed.of(reference, follow)
-        frame = followed.pinned(site.spark) if followed.whole else reference
+        settings = LookupSettings(on=on, key=key, delimiters=delimiters, synonyms=synonyms, model=model, **work)
+        new_engine = partial(engine_for, reference, role="reference")
+        table = table_at(new_engine(settings.scratch, settings.memory), path)
+        options = lookup_options(settings, checked_spec(on, delimiters, synonyms))
+        manifest = Manifest(
+            "index", spec_settings(options.spec) | {"key": key}, facts={"follow": checked_follow(follow)}
+        )
+        if (parent := Snapshot.latest(table, "index")) and not overwrite:
+            for difference in differences(manifest.settings, parent.manifest.settings, f"index at {table.path}"):
+                raise StoreError(f"{difference}; use that, or replace it with overwrite=True (--overwrite)")
+        model, spec = options.model, options.spec
         if train is not None:
-            model = _trained(train, frame, spec, Scratch(site.spark, scratch), shards)
-        facts = {"followed": asdict(followed), "follow": follow}
-        manifest = replace(manifest, model=model.to_dict() if model else None, facts=facts)
-        with working(Scratch(site.spark, scratch)) as kept:
-            return Index(
-                build(site, parent.manifest if parent else None, manifest, frame, kept, shards), reference=reference
+            result = plan_lookup(train, reference, replace(settings, key=None, copy=[])).run()
+            model, spec = summary(result).model, replace(spec, on=summary(result).on)
+            release(result)
+        if model:
+            manifest = replace(
+                manifest, model=model.to_dict(), readings=readings_of(spec) if all(spec.readings) else []
             )
+        with working(table.engine):
+            index = Index(build(table, parent, manifest, reference, settings.shards, overwrite), new_engine)
+        index._reference = reference
+        return index
 
     @staticmethod
-    def open(spark: SparkSession, path: Place, *, stale: Stale = "refresh") -> "Index":
-        """`stale` says what a lookup does if a Delta table that the index follows has moved on.
+    def open(spark: Any = None, path: Place | None = None, *, stale: Stale = "refresh") -> "Index":
+        """Call it with `(spark, path)`, or with only the path to work without Spark.
 
-        It can "refresh" only an index of one whole table; for any other, that is an error too.
+        `stale` says what a lookup does if a Delta table that the index follows has moved on. It can "refresh" only an
+        index of one whole table; for any other, that is an error too.
         """
-        if stale not in get_args(Stale):
+        if not isinstance(stale, str) or stale not in get_args(Stale):
             raise ConfigError(f"stale is {stale!r}; {suggestion(str(stale), get_args(Stale))}")
-        return Index(_opened(Site.at(spark, path, "index")), stale)
+        new_engine, path = engine_and_path(spark, path)
+        return Index(Snapshot.existing(table_at(new_engine(), path), "index"), new_engine, stale)
 
-    def refresh(
-        self, reference: DataFrame | None = None, *, scratch: Place | None = None, shards: int | None = None
-    ) -> Refresh:
+    def refresh(self, reference: Frame | None = None, *, allow_empty: bool = False, **work: Any) -> Refresh:
         """Apply the reference's inserts, updates and deletes, in one commit.
 
         Without `reference`, this reads the Delta table that was indexed or else the frame that this object last got.
+        A reference with no rows is refused unless `allow_empty`. `scratch`, `shards` and `memory` are as for a lookup.
         """
-        site = self.snapshot.site
-        self.snapshot = _opened(site)
-        if reference is None and self._followed.whole:
-            followed = self._followed.latest(site.spark)
-        else:
-            reference = self._reference if reference is None else reference
-            if reference is None:
-                raise ConfigError(f"the index at {site.path} cannot read its reference by itself; give the reference")
-            require_frame(reference, "reference")
-            storable(reference, "reference")
-            followed = Followed.of(reference, self.snapshot.manifest.facts["follow"])
-        frame = followed.pinned(site.spark) if followed.whole or reference is None else reference
-        with working(Scratch(site.spark, scratch)) as kept:
-            self.snapshot, done = refresh(self.snapshot, frame, followed, kept, arguments.checked_shards(shards))
+        flag("allow_empty", allow_empty)
+        settings = WorkSettings.of(**work)
+        new_engine = self._new_engine if reference is None else partial(engine_for, reference, role="reference")
+        snapshot = self._latest(new_engine, settings)
+        if reference is None and not _followed(snapshot).whole and (reference := self._reference) is not None:
+            return self.refresh(reference, allow_empty=allow_empty, **work)
+        with working(snapshot.table.engine):
+            self.snapshot, done = refresh(snapshot, reference, settings.shards, allow_empty)
         self._reference = reference
         return done
 
@@ -137,124 +139,96 @@ class Index:
         return self.snapshot.manifest.fitted
 
     @property
-    def tokens(self) -> DataFrame:
+    def tokens(self) -> Frame:
         """A row for each `token` of each `column` in the latest commit, with its `frequency` and `row_ids`."""
-        return current_tokens(self.snapshot.site.table())
+        rows, _, roles = self._rows()
+        columns = output_of(schema_of(TOKENS).empty_table().drop_columns(["removed_ids"]))
+        return self.snapshot.table.engine.frame(
+            current_tokens(self.snapshot.manifest.spec, roles, rows), shown_tokens, columns
+        )
 
     @property
-    def rows(self) -> DataFrame:
+    def rows(self) -> Frame:
         """The reference as the index has it, after a `_row_id`: the key as text or else a hash of the row."""
-        spark, manifest = self.snapshot.site.spark, self.snapshot.manifest
-        reference = Reference.of(self.empty_reference(), manifest)
-        kinds = [T.StringType(), *(field.dataType for field in manifest.struct)]
-        schema = T.StructType([T.StructField(f"c{at}", kind) for at, kind in enumerate(kinds)])
-        stage = partial(_stored_rows, reference.layout.key, reference.intake.columns)
-        rows = self.snapshot.shelf(Scratch(spark)).frame(spark, ("rows", "gone"), stage, schema)
-        return rows.toDF("_row_id", *manifest.struct.names)
+        rows, stored, roles = self._rows()
+        output = Output([Column("_row_id", pa.string()), *stored.fields])
+        return self.snapshot.table.engine.frame(rows, partial(_shown_rows, roles.key, stored.columns), output)
 
     def info(self) -> dict[str, Any]:
-        """The settings and the size of the index, and whether it is stale, as plain values."""
-        manifest, followed = self.snapshot.manifest, self._followed
+        """The settings and the size of the index, and whether it is stale, as plain values.
+
+        Where it cannot be told whether the index is stale, or which version of a table it holds, that is None.
+        """
+        snapshot = self._latest(self._new_engine)
+        manifest, marks = snapshot.manifest, _followed(snapshot).marks
+        certain = marks and all(mark.behind is not None for mark in marks)
         return {
-            "path": self.snapshot.site.path,
+            "path": snapshot.table.path,
             **{name: getattr(manifest, name) for name in ("format", "run", "rows", "shards", "segments", "changed")},
-            "columns": manifest.struct.names,
+            "columns": manifest.row_schema.names,
             **manifest.settings,
+            "kinds": {column.reference_column: str(column.read_as) for column in manifest.spec.fuzzy},
             "model": self.model and self.model.describe(),
-            "follows": {mark.place: mark.version for mark in followed.marks},
-            "stale": self._moved() is not None if followed.marks else None,
+            "follows": {mark.place: mark.held for mark in marks},
+            "stale": True if _moved(snapshot) else False if certain else None,
         }
 
     def __repr__(self) -> str:
-        return f"<Index of {self.snapshot.manifest.rows:,} rows at {self.snapshot.site.path}>"
+        return f"<Index of {self.snapshot.manifest.rows:,} rows at {self.snapshot.table.path}>"
 
-    # The rest serves `fs.lookup`.
-
-    def empty_reference(self) -> DataFrame:
-        return self.snapshot.site.spark.createDataFrame([], self.snapshot.manifest.struct)
-
-    def catch_up(self, scratch: Place | None) -> None:
-        if self._moved() is None:
-            return
-        site = self.snapshot.site
-        self.snapshot = _opened(site)  # somebody else may have refreshed it
-        if (moved := self._moved()) is None:
-            return
+    def plan_lookup(self, source: Frame, settings: LookupSettings) -> Plan:
+        """Serves `fs.lookup`, which answers from the latest commit."""
+        snapshot = self._latest(partial(engine_for, source), settings)
+        plan = plan_in_index(snapshot, source, settings)
+        if (moved := _moved(snapshot)) is None:
+            return plan
         if self._stale == "warn":
             log.warning("%s", moved)
-        elif self._stale == "error" or not self._followed.whole:
+            return plan
+        if self._stale == "error" or not _followed(snapshot).whole:
             raise StoreError(f"{moved}; refresh it first")
-        else:
+
+        def refreshed_first(run: Run) -> Frame:
             log.warning("%s; refreshing it", moved)
             try:
-                self.refresh(scratch=scratch)
+                self.snapshot, _ = refresh(snapshot, None, None, allow_empty=False)
             except LostRace:
-                self.catch_up(scratch)
+                later = self.plan_lookup(source, settings)
+                run.engine = later.engine
+                return later.work(run)
+            return plan_in_index(self.snapshot, source, settings).work(run)
 
-    def spec_for(self, on: On | None, delimiters: str | None, synonyms: Synonyms | None, key: str | None) -> Spec:
-        """The stored settings, with the input's names for the columns. Any other difference is refused."""
-        manifest, stored = self.snapshot.manifest, self.snapshot.manifest.spec
-        places = {column.reference_column: at for at, column in enumerate(stored.on)}
-        columns = stored.on if on is None else parse_on(on)
-        columns = tuple(sorted(columns, key=lambda column: places.get(column.reference_column, len(places))))
-        given: dict[str, Any] = spec_settings(arguments.checked_spec(columns, delimiters, synonyms)) | {"key": key}
-        given["on"], settings = _by_reference(given["on"]), {**manifest.settings}
-        settings["on"] = _by_reference(settings["on"])
-        left_out = {"delimiters": delimiters, "synonyms": synonyms, "key": key}
-        given = {name: value for name, value in given.items() if left_out.get(name, value) is not None}
-        replace(manifest, settings=settings).require(given, self.snapshot.site.path, "build another index")
-        return replace(stored, on=columns)
+        return replace(plan, work=refreshed_first)
 
-    def model_for(self, spec: Spec) -> Model | None:
-        """The stored model, under the input's names for the columns."""
-        if (model := self.model) is None:
-            return None
-        names = dict(zip(model.columns, (column.column for column in spec.fuzzy), strict=True))
-        scores = {names[name]: weights for name, weights in model.column_scores.items()}
-        return replace(model, columns=tuple(names.values()), column_scores=scores)
+    def _latest(self, new_engine: NewEngine, work: WorkSettings | None = None) -> Snapshot:
+        engine = new_engine(work.scratch, work.memory) if work else new_engine()
+        self.snapshot = Snapshot.existing(table_at(engine, self.snapshot.table.absolute_path), "index")
+        return self.snapshot
 
-    @property
-    def _followed(self) -> Followed:
-        return Followed.from_dict(self.snapshot.manifest.facts["followed"])
-
-    def _moved(self) -> str | None:
-        site = self.snapshot.site
-        for mark in self._followed.marks:
-            try:
-                latest = mark.latest(site.spark)
-            except DataError as error:
-                return f"the index at {site.path} may be out of date ({error})"
-            if latest != mark:
-                return (
-                    f"the index at {site.path} holds version {mark.version} of {mark.place}, which has changed since "
-                    f"and is at version {latest.version}"
-                )
-        return None
+    def _rows(self) -> tuple[Flow, Intake, Roles]:
+        snapshot = self._latest(self._new_engine)
+        stored, roles = stored_reference(snapshot.table, snapshot.manifest)
+        return snapshot.live_rows(snapshot.table.engine.flow(shards=snapshot.manifest.shards), stored), stored, roles
 
 
-def _opened(site: Site) -> Snapshot:
-    if (snapshot := site.open()) is None:
-        raise StoreError(f"there is no index at {site.path}; check the path, or build one")
-    return snapshot
+def _followed(snapshot: Snapshot) -> Followed:
+    return Followed.from_dict(snapshot.manifest.facts["followed"])
 
 
-def _trained(train: DataFrame, reference: DataFrame, spec: Spec, scratch: Scratch, shards: int | None) -> Model | None:
-    """The model that a lookup of `train` fits."""
-    require_frame(train, "train")
-    columns = {"left": [c.column for c in spec.on], "right": [c.reference_column for c in spec.on]}
-    intakes = {
-        "left": Intake(train, "input", columns["left"]),
-        "right": Intake(reference, "reference", columns["right"]),
-    }
-    layouts = {side: Layout(intake.texts_to_match(columns[side]), typical=False) for side, intake in intakes.items()}
-    with working(scratch):
-        return run_lookup(load(intakes, scratch, shards, exhaustive=False), layouts, Options(spec)).model
+def _moved(snapshot: Snapshot) -> str | None:
+    """Why the index is stale, if it is known to be."""
+    path = snapshot.table.path
+    for mark in _followed(snapshot).marks:
+        try:
+            latest = snapshot.table.follower.latest(mark)
+        except DataError as error:
+            return f"the index at {path} may be out of date ({error})"
+        if not mark.is_current(latest):
+            held = "an earlier version" if mark.held is None else f"version {mark.held}"
+            return f"the index at {path} holds {held} of {mark.place}, which is now at version {latest.version}"
+    return None
 
 
-def _by_reference(columns: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [column | {"column": column["reference"] or column["column"], "reference": None} for column in columns]
-
-
-def _stored_rows(key: str | None, columns: list[str], parts: Parts) -> Iterator[pa.Table]:
-    rows = live(parts, "rows")
-    yield output_table([row_ids(rows, key), *rows.select(columns).columns], [True] * (len(columns) + 1))
+def _shown_rows(key: str | None, columns: list[str], parts: Parts) -> Iterator[pa.Table]:
+    rows = in_order(parts[ROWS])
+    yield output_table([row_ids(rows, key), *rows.select(columns).columns], [True] * (len(columns) + 1), rows["row"])

@@ -1,5 +1,6 @@
 """`fs.lookup`: check the arguments, load both tables, run `pipeline/lookup.py`, and lay the answers out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,6 +26,13 @@ from fuzzyspark.settings import Frame, LookupSettings, key_column
 from fuzzyspark.text.records import Spec
 
 
+class StoredReference(ABC):
+    """A reference that plans its own lookups: `fs.Index`."""
+
+    @abstractmethod
+    def plan_lookup(self, source: Frame, settings: LookupSettings) -> Plan: ...
+
+
 @with_options_of(LookupSettings)
 def lookup(source: Frame, reference: Frame, on: On | None = None, **options: Any) -> Frame:
     """Find each row's best matches in `reference`, and return them in a frame of the same kind as `source`.
@@ -44,6 +52,8 @@ def lookup(source: Frame, reference: Frame, on: On | None = None, **options: Any
 
 def plan_lookup(source: Frame, reference: Frame, settings: LookupSettings) -> Plan:
     source, settings = with_key(source, settings.key, "input"), replace(settings, key=key_column(settings.key))
+    if isinstance(reference, StoredReference):
+        return reference.plan_lookup(source, settings)
     reference = with_key(reference, settings.reference_key, "reference")
     settings = replace(settings, reference_key=key_column(settings.reference_key))
     engine = engine_for(source, settings.scratch, settings.memory)

@@ -51,6 +51,7 @@ class Run:
     started: float = field(default_factory=time.perf_counter)
     summary: Summary | None = None
     replay: Replay | None = None
+    group_changes: Frame | None = None  # of a run on a state
 
     def summarise(self, outcome: Outcome, options: Options, output: Output, **facts: Any) -> None:
         statistics, model, counts = outcome.statistics, outcome.model, outcome.counts

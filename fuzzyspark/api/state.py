@@ -1,105 +1,209 @@
-"""`fs.group` with `state=`, and `fs.group_changes`."""
+"""`fs.group` with `state=`, and the calls that read a state's history."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
 
-from fuzzyspark.api.arguments import Place
-from fuzzyspark.api.results import Output, Run
-from fuzzyspark.engine.intake import Intake, load
-from fuzzyspark.engine.local_flow import LocalFlow
-from fuzzyspark.engine.spark.frames import require_frame
+from fuzzyspark.api.arguments import as_keys, small_table
+from fuzzyspark.api.results import Replay, Run, run_behind
+from fuzzyspark.api.stores import engine_and_path
+from fuzzyspark.api.tables import group_roles, side_roles
+from fuzzyspark.channels import LEFT
+from fuzzyspark.engine.base import Engine, output_of
+from fuzzyspark.engine.flow import Flow
+from fuzzyspark.engine.intake import Column, Intake
+from fuzzyspark.engine.output import Output
 from fuzzyspark.errors import ConfigError, StoreError
 from fuzzyspark.pipeline.group_rows import GroupRows
-from fuzzyspark.pipeline.outcome import Outcome
-from fuzzyspark.pipeline.records import Layout
-from fuzzyspark.pipeline.steps import Options
-from fuzzyspark.store.entries import Enterer, column_types, storable, stored_schema
-from fuzzyspark.store.manifest import Manifest, spec_settings
-from fuzzyspark.store.snapshot import Site
-from fuzzyspark.store.state.answers import SHOWN, current_rows
-from fuzzyspark.store.state.run import Update, events_of
+from fuzzyspark.pipeline.join_back import join_back
+from fuzzyspark.pipeline.options import Options
+from fuzzyspark.progress import log
+from fuzzyspark.resolve.decisions import MAX_DECISIONS, Pair
+from fuzzyspark.settings import Frame, GroupSettings, Place
+from fuzzyspark.store.changes import DELETED, GIVEN, Batch
+from fuzzyspark.store.entries import as_side
+from fuzzyspark.store.manifest import Manifest, as_json, differences, spec_settings
+from fuzzyspark.store.publishing import past_restores
+from fuzzyspark.store.row_types import converts, has_no_values, pack_as_stored, row_schema
+from fuzzyspark.store.schema import EVENTS, schema_of
+from fuzzyspark.store.snapshot import Snapshot
+from fuzzyspark.store.state import decisions
+from fuzzyspark.store.state.answers import state_rows
+from fuzzyspark.store.state.run import Grouped, Update
+from fuzzyspark.store.table import table_at
 
-_REMEDY = "start a new state at another path"
+STORED_SETTINGS = ("key", "threshold", "exhaustive", "canonical", "one_per")  # beside those of the `Spec`
 
 
 class GroupState:
-    """The state at a path, checked against a call's settings and rows."""
+    """The state at a path, checked against a call's options and the columns of its rows."""
 
-    def __init__(self, rows: DataFrame, path: Place, options: Options, settings: dict[str, Any]) -> None:
-        if not settings["key"]:
-            raise ConfigError("state follows rows from run to run by their ids; name the id column with key=")
-        if options.check_recall:
-            raise ConfigError("check_recall measures a grouping of all the rows at once; run it without state")
-        storable(rows, "input")
-        self.site = Site.at(rows.sparkSession, path, "group state")
-        self.snapshot = self.site.open()
-        threshold = "auto" if options.threshold is None else options.threshold
-        settings = spec_settings(options.spec) | {"threshold": threshold, "exhaustive": options.exhaustive} | settings
-        model = options.model.to_dict() if options.model else None
-        facts = {"groups": 0, "next_group": 1, "fixed_model": model is not None}
-        manifest = Manifest("group state", settings, stored_schema(rows.schema), facts=facts)
-        if self.snapshot:
-            manifest = self.snapshot.manifest
-            manifest.require(settings, self.site.path, _REMEDY)
-            self._require_columns(rows.schema, manifest.struct)
-            if model is not None and not manifest.has_model(model):
-                raise StoreError(f"model is not the one in the group state at {path}; leave it out, or {_REMEDY}")
-            options = replace(options, model=manifest.fitted) if manifest.facts["fixed_model"] else options
-        self.manifest, self.options = manifest, options
-        self.intake = Intake(_as_stored(rows, manifest.struct), "input")
-        self.intake.fields, self.intake.first_row = list(manifest.struct), manifest.next_row
+    def __init__(self, engine: Engine, frame: Frame, options: Options[GroupSettings], purges: bool = False) -> None:
+        settings = options.settings
+        self.table, given = table_at(engine, settings.state), engine.intake(frame, "input")
+        self.parent = parent = Snapshot.latest(self.table, "group state")
+        self.name = f"group state at {self.table.path}"
+        declared = spec_settings(options.spec) | as_json({name: getattr(settings, name) for name in STORED_SETTINGS})
+        manifest = Manifest("group state", declared, facts={"next_group": 1, "fixed_model": False})
+        change = parent and self._change_of_settings(declared, options)
+        if change:
+            log.warning("%s; every group is formed again, and keeps its id where it can", change)
+        manifest = replace(past_restores(parent), settings=declared) if parent else manifest
+        manifest = self._with_columns(manifest, given, settings)
+        if not parent or change:
+            manifest = manifest.with_facts(fixed_model=self._fixes_model(options))
+        options = self._with_stored_model(options, manifest, keep=not change and (purges or self._is_migrated()))
 
-    def update(
-        self, run: Run, deleted: DataFrame | None, layout: Layout, last: GroupRows, output: Output, shards: int | None
-    ) -> DataFrame:
-        """Apply the changes, and return the whole current table."""
-        key, intakes = self.manifest.settings["key"], {"left": self.intake}
-        if deleted is not None:
-            require_frame(deleted, "table of deleted keys")
-            intakes["deleted"] = Intake(deleted, "table of deleted keys", [key])
-        deleted_key = intakes["deleted"].text(key) if "deleted" in intakes else None
-        enterer = Enterer.of(self.intake, self.options.spec, layout)
-        update = Update(self.site, self.snapshot, self.manifest, enterer, self.options, last.lent, run.scratch)
-        snapshot, counts = update.apply(
-            load(intakes, run.scratch, shards, self.options.exhaustive), deleted_key, shards
+        stored = decisions.stored_decisions(parent)
+        decided = decisions.revised(stored, options.decisions, _withdrawn(settings.withdrawn), manifest.run + 1)
+        options = replace(options, decisions=decisions.as_decisions(decided))
+        self.intake = Intake(None, "input", self.table.columns(manifest, given))
+        roles = group_roles(self.intake, options)
+        seed = self.intake.column(settings.seed_ids) if settings.seed_ids and not parent else None
+        pack_as_stored(given, self.intake, manifest.next_row)
+
+        self.intakes, deleted_key = {GIVEN: given}, None
+        if settings.deleted is not None:
+            self.intakes[DELETED] = engine.intake(settings.deleted, "table of deleted keys", [settings.key])
+            deleted_key = side_roles(self.intakes[DELETED], [], settings.key).key
+        named = tuple({key for pair in stored.keys() | decided.keys() for key in pair})
+        batch = Batch("whole" if settings.snapshot else "keys", roles.key, deleted_key, named, self._is_migrated())
+        self.update = Update(
+            self.table,
+            parent,
+            manifest,
+            self.intake,
+            roles,
+            options,
+            batch,
+            decided,
+            decisions_changed=decided != stored,
+            regroups=bool(change),
+            repacks=parent is not None and manifest.row_schema != parent.manifest.row_schema,
+            purges=purges,
+            seed=seed,
         )
 
-        rows, groups = snapshot.manifest.rows, snapshot.manifest.facts["groups"]
-        counts += Counter(matched=rows - groups)
-        outcome = Outcome(LocalFlow(), snapshot.basis.statistics, snapshot.manifest.fitted, counts)
-        run.summarise(outcome, self.options, output, task="group", rows=rows, groups=groups, key=key)
-        stage = partial(current_rows, replace(last, own=[*last.own, "group"]))
-        return run.finish(partial(snapshot.shelf(run.scratch).frame, self.site.spark, SHOWN, stage), output)
+    @property
+    def added_columns(self) -> list[Column]:
+        names = ["_group_id"] if self.update.options.settings.changed_since is None else ["_group_id", "_run"]
+        return [Column(name, pa.int64()) for name in names]
 
-    def _require_columns(self, given: T.StructType, stored: T.StructType) -> None:
-        ours, theirs = column_types(given), column_types(stored)
-        for name in ours | theirs:
-            if ours.get(name) != theirs.get(name):
+    def apply(self) -> Grouped:
+        settings = self.update.options.settings
+        return self.update.apply(self.table.engine.load(self.intakes, settings.shards, all_pairs=settings.exhaustive))
+
+    def work(self, output: Output, lay_out: GroupRows, run: Run) -> Frame:
+        """Apply the changes, and return the current table."""
+        grouped, options, engine = self.apply(), self.update.options, self.table.engine
+        rows, outcome = as_side(grouped.rows, LEFT), grouped.outcome
+        run.replay = Replay(rows, {LEFT: self.intake}, {LEFT: self.update.roles}, options, outcome)
+        run.group_changes = _events(engine, grouped.events)
+        own = [*lay_out.own, "group", "run"][: len(lay_out.own) + len(self.added_columns)]
+        last = partial(state_rows, replace(lay_out, own=own), options.settings.changed_since)
+        result = engine.frame(join_back(rows, outcome.answers, LEFT, lay_out.fetched), last, output)
+        facts = {name: outcome.counts[name] for name in ("rows", "groups")}
+        run.summarise(outcome, options, output, task="group", decisions_applied=len(self.update.decided), **facts)
+        return result
+
+    def _is_migrated(self) -> bool:
+        return self.parent is not None and self.parent.manifest.format == 1
+
+    def _change_of_settings(self, declared: dict[str, Any], options: Options[GroupSettings]) -> str | None:
+        assert self.parent is not None
+        stored = self.parent.manifest
+        for difference in differences({"key": declared["key"]}, stored.settings, self.name):
+            raise StoreError(f"{difference}; use that, or start a new state with seed_ids= to keep the ids")
+        if options.model and not (
+            stored.fitted and as_json(options.model.to_dict()) == as_json(stored.fitted.to_dict())
+        ):
+            return f"model is not the one in the {self.name}"
+        return next(differences(declared, stored.settings, self.name), None)
+
+    def _fixes_model(self, options: Options[GroupSettings]) -> bool:
+        """A model that was once given stays, for as long as the columns to match on do."""
+        if options.model or not self.parent:
+            return options.model is not None
+        stored = self.parent.manifest
+        return stored.facts["fixed_model"] and stored.settings["on"] == spec_settings(options.spec)["on"]
+
+    def _with_stored_model(
+        self, options: Options[GroupSettings], manifest: Manifest, keep: bool
+    ) -> Options[GroupSettings]:
+        """A model holds only for values that are read as they were when it was fitted."""
+        if options.model or not manifest.model or not (keep or manifest.facts["fixed_model"]):
+            return options
+        return replace(options, model=manifest.fitted, spec=options.spec.settled_as(manifest.spec.readings))
+
+    def _with_columns(self, manifest: Manifest, given: Intake, settings: GroupSettings) -> Manifest:
+        """Only a whole table can add or drop a column, or change its type."""
+        ours, native = row_schema(given), self.table.native_schema(given)
+        if self.parent is None:
+            return manifest.with_columns(ours, native)
+        stored = manifest.row_schema
+        for name in dict.fromkeys([settings.key, *ours.names, *stored.names]):
+            new, old = (each.field(name).type if name in each.names else None for each in (ours, stored))
+            if new is not None and old is not None and (has_no_values(given.field(name)) or converts(new, old)):
+                continue
+            if old == pa.null() and new is not None:
+                widened = stored.set(stored.get_field_index(name), ours.field(name))
+                manifest, stored = manifest.with_columns(widened, None), widened
+            elif settings.snapshot and name != settings.key:
+                return manifest.with_columns(ours, native)
+            else:
                 raise StoreError(
-                    f"column {name!r} is {ours.get(name, 'missing')} in the input, but {theirs.get(name, 'missing')} "
-                    f"in the group state at {self.site.path}; give the same columns and types, or {_REMEDY}"
+                    f"column {name!r} is {_shown(new)} in the input, but {_shown(old)} in the {self.name}; give the "
+                    "same columns and types, or change any but the key in a run with snapshot=True (--snapshot)"
                 )
+        return manifest
 
 
-def _as_stored(rows: DataFrame, stored: T.StructType) -> DataFrame:
-    """In the stored order, with nulls allowed. Columns go by position, as their names may differ only in case."""
-    plain = {name: f"c{at}" for at, name in enumerate(rows.columns)}
-    columns = [F.col(plain[field.name]).cast(field.dataType) for field in stored]
-    return rows.toDF(*plain.values()).select(columns).toDF(*stored.names)
+def _shown(kind: pa.DataType | None) -> str:
+    return "missing" if kind is None else str(kind)
 
 
-def group_changes(spark: SparkSession, state: Place) -> DataFrame:
+def _withdrawn(given: Any) -> list[Pair]:
+    if given is None:
+        return []
+    left, right = map(as_keys, small_table(given, "withdrawn decisions", ("left", "right"), MAX_DECISIONS))
+    if left.null_count or right.null_count:
+        raise ConfigError("a withdrawn decision lacks a key; give left and right in each row")
+    return list(zip(left.to_pylist(), right.to_pylist(), strict=True))
+
+
+def _events(engine: Engine, events: Flow) -> Frame:
+    return engine.frame(events, dict.values, output_of(schema_of(EVENTS).empty_table()))
+
+
+def group_changes(spark: Any = None, state: Place | None = None) -> Frame:
     """Every merge and split in a state's history: `run`, `event`, `from_group_id`, `to_group_id` and `rows`.
 
     In a "merge" the first id has ended, and its rows are now under the second. In a "split" some rows have left it.
+
+    Call it with `(spark, state)`, or with only the state's path to get a pandas frame. Given the result of `fs.group`
+    on a state, it returns the changes of that run alone, which is how to see those of a dry run.
     """
-    site = Site.at(spark, state, "group state")
-    if site.open() is None:
-        raise StoreError(f"there is no group state at {site.path}; check the path")
-    return events_of(site)
+    if (run := run_behind(spark)) is not None:
+        if run.group_changes is None:
+            raise ConfigError("this result is not that of a run on a state; pass one that is, or the state's path")
+        return run.group_changes
+    snapshot = _opened(spark, state)
+    engine = snapshot.table.engine
+    return _events(engine, snapshot.table.events(snapshot.version, engine.flow()))
+
+
+def group_decisions(spark: Any = None, state: Place | None = None) -> Frame:
+    """The decisions that a state obeys: `left`, `right`, `decision`, and the `run` that stored each.
+
+    Call it with `(spark, state)`, or with only the state's path to get a pandas frame.
+    """
+    snapshot = _opened(spark, state)
+    listed = decisions.as_table(decisions.stored_decisions(snapshot), 0)
+    return snapshot.table.engine.small_frame(listed.drop_columns(["as_of"]))
+
+
+def _opened(spark: Any, state: Place | None) -> Snapshot:
+    new_engine, path = engine_and_path(spark, state)
+    return Snapshot.existing(table_at(new_engine(), path), "group state")

@@ -75,7 +75,7 @@ def _build(args: argparse.Namespace) -> list[str]:
 def _followed(run: Run) -> dict[str, Any]:
     """An Arrow table does not tell which Delta table it was read from, as a Spark frame does."""
     source = run.job.source(_ROWS).settings
-    return {"follow": source.path} if run.spark is None and source.kind == "delta" else {}
+    return {"follow": source.local} if run.spark is None and source.kind == "delta" else {}
 
 
 def _refresh(args: argparse.Namespace) -> list[str]:

@@ -6,6 +6,7 @@ from functools import partial
 from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT
+from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow
 from fuzzyspark.model.fit import fit_grouping
 from fuzzyspark.model.model import Model
@@ -63,8 +64,9 @@ def retraced(rows: Flow, roles: Roles, options: Options, partial_trace: Trace) -
     return Trace(records, candidates, replace(partial_trace.judge, rules=rules), exhaustive)
 
 
-def group_search(records: Flow, options: Options[GroupSettings]) -> Search:
-    statistics = statistics_of(records, LEFT, options.spec)
+def group_search(records: Flow, options: Options[GroupSettings], frozen: TermStatistics | None = None) -> Search:
+    """A stored state brings its `frozen` statistics."""
+    statistics = frozen or statistics_of(records, LEFT, options.spec)
     return Search(options.spec, statistics, Budget.for_size(statistics.records), records.shards, LEFT)
 
 

@@ -1,12 +1,15 @@
-"""What a stored index and stored groups have in common: one Delta table of packed rows, changed a commit at a time.
+"""A stored index or group state: one Delta table, changed a commit at a time.
 
-Everything that is known of a row lies in the shard of its number (`matching.rows.block_of`), in tables that are only
-ever appended to:
+`schema.py` lists its sections. A commit appends to them, and marks the rows that it deletes or replaces as gone; now
+and then one compacts the store, which drops those rows and works everything out again from the rest.
 
-- `rows`: the user's columns;
-- `entries`: the row normalised, ready for `matching.collapse`;
-- `keys`: its postings;
-- `gone`: the numbers of the rows that have been deleted or replaced.
+| Step | Module |
+|---|---|
+| open a version | `snapshot.py`, `manifest.py`, and `table.py` for what each engine does with Delta |
+| tell which rows are new and which are gone | `changes.py` |
+| normalise rows and list their blocking keys | `entries.py` |
+| find the stored records that share a key with some others | `search.py` |
+| commit | `publishing.py` |
 
-A run scans these through a sieve for the few rows that bear on its input, and gives those to the usual stages.
+`index.py` and `state/run.py` string these together with the pipeline's own steps.
 """

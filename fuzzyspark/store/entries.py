@@ -1,125 +1,128 @@
-"""From users' rows to what a store keeps of them."""
+"""From packed rows to the rest of what a store keeps of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import types as T
+import pyarrow.compute as pc
 
-from fuzzyspark.arrays import find, hash_strings
-from fuzzyspark.blocking.candidates import Search, postings_of
-from fuzzyspark.blocking.folded_postings import folded
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, joined, scatter
-from fuzzyspark.engine.intake import Intake
-from fuzzyspark.engine.rows import ROW, block_of, lend_rows
-from fuzzyspark.engine.spark.kinds import arrow_schema
-from fuzzyspark.errors import ConfigError, LimitError
-from fuzzyspark.pipeline.records import Layout, hash_ids, normalise_rows
+from fuzzyspark.arrays import U64, find, hash_strings, offsets_of, ranges
+from fuzzyspark.blocking.folded_postings import KEYS, folded, sketch_columns
+from fuzzyspark.blocking.inverted_index import postings_of
+from fuzzyspark.blocking.keys import ORDER_BITS
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.channels import LEFT, Side
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter, joined
+from fuzzyspark.engine.packing import Packer, sample_channel
+from fuzzyspark.engine.rows import PARTITION_BITS, ROW
+from fuzzyspark.pipeline.kinds import settle_kinds
+from fuzzyspark.pipeline.records import normalise_rows
+from fuzzyspark.roles import Roles
+from fuzzyspark.store.changes import FRESH, GIVEN
+from fuzzyspark.store.schema import ENTRIES, GONE, ROW_KEYS, ROWS
+from fuzzyspark.store.snapshot import is_among, live
 from fuzzyspark.text.records import Spec
 
-POSITIONS = 1 << 33  # in a partition, of Spark's row numbers
+ORDER = "order"  # the low bits of all an entry's postings, by which they sort under their keys
 
 
-def stored_schema(schema: T.StructType) -> dict[str, Any]:
-    """Whether a column may hold nulls differs from one batch to the next, so in a store they all may."""
-
-    def loosened(node: Any) -> Any:
-        if isinstance(node, list):
-            return list(map(loosened, node))
-        if not isinstance(node, dict):
-            return node
-        flags = ("nullable", "containsNull", "valueContainsNull")
-        return {key: key in flags or (value if key == "metadata" else loosened(value)) for key, value in node.items()}
-
-    return loosened(schema.jsonValue())
+def all_rows(given: Flow, no_rows: pa.Table) -> Flow:
+    """A kept flow of the GIVEN rows, as ROWS in every shard."""
+    everywhere = given.of(GIVEN.at(shard, no_rows) for shard in range(given.shards))
+    return (given.only(GIVEN) + everywhere).then(partial(_renamed, GIVEN, ROWS)).keep()
 
 
-def storable(frame: DataFrame, role: str) -> None:
-    if repeated := [name for name in frame.columns if frame.columns.count(name) > 1]:
-        raise ConfigError(f"the {role} has several columns called {repeated[0]!r}; rename all but one")
+def fresh_rows(given: Flow, changes: Flow, no_rows: pa.Table) -> Flow:
+    """A kept flow of the FRESH ones among the GIVEN rows, as ROWS in every shard."""
+    return (given.only(GIVEN) + changes.only(FRESH)).then(partial(_take_fresh, no_rows)).keep()
 
 
-def column_types(schema: T.StructType) -> dict[str, str]:
-    return {field.name: field.dataType.simpleString() for field in schema.fields}
+def current_rows(stored: Flow, fresh: Flow, changes: Flow) -> Flow:
+    """A kept flow of the ROWS that the store has after the changes."""
+    return (stored.only(ROWS) + fresh.only(ROWS) + changes.only(GONE)).then(_drop_gone).keep()
 
 
-def labels_of(keys: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """An id for each key, which names its home."""
-    return hash_ids(hash_strings(keys))
+def as_side(rows: Flow, side: Side) -> Flow:
+    """ROWS, as the pipeline takes a table."""
+    return rows.only(ROWS).each(partial(_renamed, ROWS, side.rows))
 
 
-@dataclass(frozen=True)
-class Enterer:
-    """Makes `rows` and `entries`, with the same Arrow types in every session."""
-
-    spec: Spec
-    layout: Layout
-    schema: pa.Schema
-
-    @staticmethod
-    def of(intake: Intake, spec: Spec, layout: Layout) -> "Enterer":
-        return Enterer(spec, layout, arrow_schema(T.StructType.fromJson(stored_schema(intake.prepared().schema))))
-
-    def enter(self, rows: pa.Table | None, shard: int) -> tuple[pa.Table, pa.Table]:
-        """An entry has the columns that `collapse` takes and, if there is a key, that as text and its `label`."""
-        rows = self.schema.empty_table() if rows is None else rows
-        columns = [rows[f.name] if rows[f.name].type == f.type else rows[f.name].cast(f.type) for f in self.schema]
-        rows = pa.Table.from_arrays(columns, schema=self.schema).combine_chunks()
-        entries = joined(normalise_rows(self.spec, {"new": self.layout}, 1, shard, {"new": rows}))["new_rows"]
-        if key := self.layout.key:
-            # Where the key goes depends on this run's decisions.
-            entries = entries.drop_columns([key] if key in entries.column_names else []).append_column(key, rows[key])
-            entries = entries.append_column("label", pa.array(labels_of(rows[key])))
-        return rows, entries.combine_chunks()
+def settled(rows: Flow, spec: Spec, roles: Roles) -> Spec:
+    """With the kinds of value that a direct run would infer from the ROWS, for the columns that have none yet."""
+    if all(spec.readings):
+        return spec
+    return settle_kinds(rows.only(ROWS).each(partial(_sample, roles)), spec, {LEFT: roles})
 
 
-def entered(rows: pa.Table, entries: pa.Table, shard: int) -> Iterator[Parcel]:
-    """Leave new rows in their shard, counted for `next_row`."""
-    yield Parcel(shard, "rows", rows)
-    yield Parcel(shard, "entries", entries)
-    top = (rows[ROW].to_numpy() % POSITIONS).max(initial=-1) + 1
-    yield counter(shard, **{f"top_{shard}": top, "added": len(rows)})
+def enter(rows: Flow, search: Search, roles: Roles) -> Flow:
+    """A kept flow of ENTRIES and ROW_KEYS, which counts the `Size` of the ROWS, and the `partitions` of each shard."""
+    return rows.only(ROWS).then(partial(_enter, search, roles)).keep()
 
 
-def next_row(kept: Flow, before: int) -> int:
-    after = max(before, *(kept.counts[f"top_{shard}"] for shard in range(kept.shards)))
-    if after > POSITIONS * 3 // 4:
-        raise LimitError("the store has run out of row numbers; split the input into more partitions, or start anew")
-    return after
+def normalised(rows: pa.Table, spec: Spec, roles: Roles) -> pa.Table:
+    """In the same order, and with the key, since a later run's decisions may name any row."""
+    entries = joined(normalise_rows(spec, {LEFT: replace(roles, pinned=())}, 1, 0, {LEFT.rows: rows}))[LEFT.normalised]
+    if roles.key and roles.key not in entries.column_names:
+        entries = entries.append_column(roles.key, rows[roles.key])
+    return entries
 
 
-def keys_of(entries: pa.Table, search: Search) -> pa.Table:
-    """For each entry its `row`, and its postings folded. They do not depend on the low bits of its record's id."""
-    ids = entries["hash"].to_numpy()
-    first = find(ids, ids) == np.arange(len(ids))
-    records = entries.select(["text", "exact_key", "hash"]).rename_columns(["text", "exact_key", "id"]).filter(first)
-    return folded(postings_of(records, search), ids).append_column(ROW, entries[ROW])
+def blocking_keys(postings: np.ndarray) -> np.ndarray:
+    """What the inverted index is keyed by: the top bits of the postings' keys."""
+    return (postings >> ORDER_BITS).view(np.int64)
 
 
-def add_keys(search: Search, shard: int, parts: Parts) -> Iterator[Parcel]:
-    """A stage: `keys` for the `entries`."""
-    yield Parcel(shard, "keys", keys_of(parts["entries"], search))
+def own_keys(ids: np.ndarray) -> np.ndarray:
+    """One more key for each record, under which its exact twins find it even if it has no words."""
+    return blocking_keys(ids.view(U64) << U64(1))
 
 
-def send_to_rows(name: str, table: pa.Table, shards: int) -> Iterator[Parcel]:
-    """Send what is known of some rows to where they lie."""
-    return scatter(name, table, block_of(table[ROW].to_numpy()) % shards, shards)
+def _take_fresh(no_rows: pa.Table, shard: int, parts: Parts) -> Iterator[Parcel]:
+    rows = parts.get(GIVEN, no_rows)
+    yield ROWS.at(shard, rows.filter(is_among(rows, parts[FRESH])))
 
 
-def among(table: pa.Table, rows: pa.Table) -> np.ndarray:
-    return find(table[ROW].to_numpy(), rows[ROW].to_numpy()) >= 0
+def _drop_gone(shard: int, parts: Parts) -> Iterator[Parcel]:
+    yield ROWS.at(shard, live(parts[ROWS], parts))
 
 
-def live(parts: Parts, name: str, wanted: np.ndarray | None = None) -> pa.Table:
-    """A stored table, or its `wanted` part, less the rows that are gone."""
-    table = parts[name] if wanted is None else parts[name].filter(wanted)
-    return table.filter(~among(table, parts["gone"])) if len(parts.get("gone", ())) else table
+def _renamed(old: Channel, new: Channel, shard: int, parts: Parts) -> Iterator[Parcel]:
+    yield new.at(shard, parts[old])
 
 
-def lend_stored(columns: Sequence[str], shards: int, shard: int, parts: Parts) -> Iterable[Parcel]:
-    """A stage: `lend_rows`, for few asks of many stored `rows`."""
-    asked = parts["rows"].select([ROW, *columns]).filter(among(parts["rows"], parts["asks"]))
-    return lend_rows("rows", columns, shards, shard, parts | {"rows": asked})
+def _sample(roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:
+    texts = list(dict.fromkeys(roles.texts))
+    rows = [parts[ROWS].select([*texts, ROW])] if len(parts[ROWS]) else []
+    packed = Packer(texts, matched=dict.fromkeys(texts, "")).parcels(LEFT.rows, rows)
+    return (parcel for parcel in packed if parcel.channel == sample_channel(LEFT.rows))
+
+
+def _enter(search: Search, roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:
+    rows = parts[ROWS]
+    entries = normalised(rows, search.spec, roles)
+    # Rows of one hash may be several records. Postings depend only on the top bits of a record's id.
+    hashes = entries["hash"].to_numpy()
+    ids = hashes ^ (hash_strings(entries["text"]) >> U64(32)).view(np.int64)
+    records = entries.select(["text", "exact_key"]).append_column("id", [ids])
+    posted = folded(postings_of(records.filter(find(ids, ids) == np.arange(len(ids))), search), ids)
+    postings, counts = pc.list_flatten(posted[KEYS]).to_numpy(), pc.list_value_length(posted[KEYS]).to_numpy()
+
+    starts, ends = offsets_of(counts + 1)[:-1], offsets_of(counts + 1)[1:]
+    keys = np.empty(len(postings) + len(ids), np.int64)
+    keys[ranges(starts, counts)[1]], keys[ends - 1] = blocking_keys(postings), own_keys(hashes)
+    lists = pa.ListArray.from_arrays(np.append(0, ends).astype(np.int32), keys)
+    yield ROW_KEYS.at(shard, pa.table({ROW: rows[ROW], "keys": lists}))
+
+    first = np.append(postings, U64(0))[offsets_of(counts)[:-1]]
+    entries = entries.append_column(ORDER, [first & ((U64(1) << ORDER_BITS) - U64(1))])
+    for name in sketch_columns(posted):
+        entries = entries.append_column(name, posted[name])
+    yield ENTRIES.at(shard, entries)
+
+    text_bytes = sum(rows[text].nbytes for text in set(roles.texts))
+    partitions = (rows[ROW].to_numpy().max(initial=-1) >> PARTITION_BITS) + 1
+    yield counter(
+        shard, rows=len(rows), text_bytes=text_bytes, bytes=rows.nbytes, **{f"partitions_{shard}": partitions}
+    )

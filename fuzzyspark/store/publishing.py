@@ -1,81 +1,117 @@
-"""Write a new version of a store. One Delta commit holds its parcels, its manifest and the rows that users query."""
+"""Write a new version of a store. One Delta commit holds all its sections and its manifest."""
 
-from collections.abc import Sequence
+import json
 from dataclasses import replace
 from itertools import count
 from uuid import uuid4
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from fuzzyspark.engine.flow import Flow, Parcel
-from fuzzyspark.engine.spark.scratch import Scratch
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.engine.flow import Flow
+from fuzzyspark.engine.packing import Size
+from fuzzyspark.engine.rows import PARTITION_BITS
 from fuzzyspark.errors import StoreError
-from fuzzyspark.io.failures import one_line_failures
-from fuzzyspark.io.places import require_shared, spark_path
 from fuzzyspark.progress import progress
-from fuzzyspark.store.basis import Basis
-from fuzzyspark.store.files import MANIFEST, NAME, SHARD, blob_column
-from fuzzyspark.store.manifest import Manifest
-from fuzzyspark.store.snapshot import Site, Snapshot, on_cluster
+from fuzzyspark.store.frozen import key_budget, library_versions, statistics_table
+from fuzzyspark.store.manifest import FORMAT, Manifest, readings_of
+from fuzzyspark.store.schema import MANIFEST, STATISTICS
+from fuzzyspark.store.snapshot import Snapshot
+from fuzzyspark.store.table import Commit, StoreTable
 
 REMEMBERED_WRITERS = 20
 
 
-def publish(
-    site: Site,
-    parent: Manifest | None,
-    manifest: Manifest,
-    parcels: Flow,
-    names: Sequence[str],
-    public: DataFrame,
-    basis: Basis | None,
-    scratch: Scratch,
+class LostRace(StoreError):
+    """Another writer committed first."""
+
+
+def append(parent: Snapshot, manifest: Manifest, sections: Flow, entered: Flow, removed: int) -> Snapshot:
+    """Add some `sections`, and what `entries.enter` made of the fresh rows among them."""
+    size = Size.of(entered)
+    manifest = replace(
+        manifest,
+        rows=manifest.rows + size.rows - removed,
+        sizes=[ours + theirs for ours, theirs in zip(manifest.sizes, size, strict=True)],
+        next_row=max(manifest.next_row, _next_row(entered)),
+        segments=manifest.segments + 1,
+        changed=manifest.changed + max(size.rows, removed),
+    )
+    return _publish(parent.table, parent, manifest, sections + entered, replaces=False)
+
+
+def rewrite(
+    table: StoreTable, parent: Snapshot | None, manifest: Manifest, sections: Flow, entered: Flow, search: Search
 ) -> Snapshot:
-    """Add the parcels with these `names` and the `public` rows or, given a new `basis`, replace everything with them.
+    """Replace everything with some `sections`, and with what `entries.enter` made of their rows for this `search`."""
+    size = Size.of(entered)
+    manifest = replace(
+        manifest,
+        format=FORMAT,
+        shards=entered.shards,
+        rows=size.rows,
+        sizes=list(size),
+        next_row=_next_row(entered),
+        segments=0,
+        changed=0,
+        base_rows=size.rows,
+        readings=readings_of(search.spec),
+        budget=key_budget(search.budget),
+        libraries=library_versions(),
+    )
+    if parent and parent.manifest.format == 1:
+        table.set_properties()
+    sections += entered + entered.of([STATISTICS.at(0, statistics_table(search.statistics))])
+    return _publish(table, parent, manifest, sections, replaces=True)
 
-    It fails if the store is no longer at `parent`. All that follow one parent use the same Delta transaction number,
-    and Delta commits a number only once: it refuses a writer that overlaps the winner, and skips a later one.
-    """
+
+def past_restores(snapshot: Snapshot) -> Manifest:
+    """A state's manifest, moved on past the runs and the group ids of commits that a RESTORE has taken back."""
+    manifest, run, next_group = snapshot.manifest, snapshot.manifest.run, snapshot.manifest.facts["next_group"]
+    for note in snapshot.table.notes():
+        if note.startswith('{"run": '):
+            noted = json.loads(note)
+            run, next_group = max(run, noted["run"]), max(next_group, noted["next_group"])
+    return replace(manifest, run=run).with_facts(next_group=next_group)
+
+
+def _next_row(entered: Flow) -> int:
+    return max(entered.counts[f"partitions_{shard}"] for shard in range(entered.shards)) << PARTITION_BITS
+
+
+def _publish(
+    table: StoreTable, parent: Snapshot | None, manifest: Manifest, sections: Flow, replaces: bool
+) -> Snapshot:
+    """It fails, and stores nothing, if the store is no longer at `parent`."""
     progress(0.9, "committing")
-    before = parent or replace(manifest, run=0, transaction=0, writers=[])
-    writers = [*before.writers, uuid4().hex][-REMEMBERED_WRITERS:]
-    heads = [Parcel(0, MANIFEST, pa.table({})), *([basis.parcel()] if basis else [])]
-    rows = on_cluster(parcels.only(*names) + parcels.of(heads), scratch).rows
-    blobs = [F.when(F.col("name") == name, F.col("blob")).alias(blob_column(name)) for name in ("basis", *names)]
-    labels = [(F.col("shard") % manifest.shards).alias(SHARD), F.col("name").alias(NAME)]
-    if parent is None and (folder := site.endpoint.local) and spark_path(folder).startswith("file:"):
-        require_shared(site.spark, next(each for each in folder.parents if each.exists()))
-
+    earlier, last = (parent.manifest.writers, parent.manifest.transaction) if parent else ([], 0)
+    manifest = replace(manifest, run=manifest.run + 1, writers=[*earlier, uuid4().hex][-REMEMBERED_WRITERS:])
+    note = json.dumps({"run": manifest.run, "next_group": manifest.facts.get("next_group", 0)})
     # A table that was restored to an earlier version remembers the later numbers, so they are passed over in turn.
-    for transaction in count(before.transaction + 1):
-        text = replace(manifest, run=before.run + 1, transaction=transaction, writers=writers).to_json()
-        packed = rows.select(F.when(F.col("name") == MANIFEST, text).alias(MANIFEST), *labels, *blobs)
-        writer = public.unionByName(packed, allowMissingColumns=True).write.format("delta")
-        writer = writer.options(txnAppId="fuzzyspark", txnVersion=transaction, compression="uncompressed")
+    for transaction in count(last + 1):
+        text = replace(manifest, transaction=transaction).to_json()
+        written = sections + sections.of([MANIFEST.at(0, pa.table({MANIFEST.name: [text]}))])
+        written.shards = manifest.shards
         try:
-            with one_line_failures([], f"cannot write the {site.kind} at {site.path}", delta=True):
-                writer.mode("overwrite" if basis else "append").save(spark_path(site.endpoint))
+            table.write(Commit(written, replaces, transaction, note))
         except Exception:
-            if ours := _ours(site, before.writers, writers[-1]):
+            if ours := _ours(table, manifest, earlier):
                 return ours
             raise
-        if ours := _ours(site, before.writers, writers[-1]):
+        if ours := _ours(table, manifest, earlier):
             return ours
     raise AssertionError
 
 
-def _ours(site: Site, earlier: list[str], writer: str) -> Snapshot | None:
-    """The store if it has this writer's commit, and None if it is as it was."""
-    now = site.open()
+def _ours(table: StoreTable, manifest: Manifest, earlier: list[str]) -> Snapshot | None:
+    """The store if it has the commit with this manifest, and None if it is as it was."""
+    now = Snapshot.latest(table, manifest.kind)
     writers = now.manifest.writers if now else []
-    if writers != earlier and writer not in writers:
+    if manifest.writers[-1] in writers:
+        return now
+    if writers != earlier:
         raise LostRace(
-            f"another writer changed the {site.kind} at {site.path} during this run, which stored nothing; run it again"
+            f"another writer changed the {manifest.kind} at {table.path} during this run, which stored nothing; "
+            "run it again"
         ) from None
-    return now if writer in writers else None
-
-
-class LostRace(StoreError):
-    """Another writer committed first."""
+    return None

@@ -1,156 +1,146 @@
 """One version of a store."""
 
-import os
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NoReturn
 
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import numpy as np
+import pyarrow as pa
 
-from fuzzyspark.engine.flow import MAX_SHARDS, Flow, joined
-from fuzzyspark.engine.intake import fits_driver, shards_for
-from fuzzyspark.engine.local_flow import LocalFlow
-from fuzzyspark.engine.spark.flow import ClusterFlow
-from fuzzyspark.engine.spark.frames import quote
-from fuzzyspark.engine.spark.scratch import Scratch
-from fuzzyspark.engine.spark.sessions import runs_here, unglobbed
-from fuzzyspark.errors import ConfigError, DataError
-from fuzzyspark.io.endpoints import Endpoint
-from fuzzyspark.io.failures import one_line_failures
-from fuzzyspark.io.places import spark_path
-from fuzzyspark.store.basis import Basis
-from fuzzyspark.store.files import MANIFEST, NAME, SHARD, Files, blob_column
-from fuzzyspark.store.manifest import Kind, Manifest, refuse_foreign
-from fuzzyspark.store.shelves import FileShelf, FlowShelf, Shelf
-
-# The largest store that the driver scans itself for a small input: rows, bytes to match, bytes in all.
-SCANNED_HERE = (1_500_000, 150_000_000, 300_000_000)
-_NO_TABLE = ("PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_TABLE", "DELTA_TABLE_NOT_FOUND")
-
-
-@dataclass(frozen=True)
-class Site:
-    """Where a store is, or will be."""
-
-    spark: SparkSession
-    path: str
-    kind: Kind
-
-    @staticmethod
-    def at(spark: SparkSession, path: object, kind: Kind) -> "Site":
-        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-            raise ConfigError(f"the path of the {kind} is {path!r}; name a folder, such as 'stores/customers'")
-        return Site(spark, os.fspath(path), kind)
-
-    @property
-    def endpoint(self) -> Endpoint:
-        return Endpoint(path=self.path, format="delta")
-
-    def table(self, **options: str) -> DataFrame:
-        return self.spark.read.format("delta").options(**options).load(spark_path(self.endpoint))
-
-    def open(self) -> "Snapshot | None":
-        """The latest version, or None if nothing has been committed."""
-        folder = self.endpoint.local
-        with one_line_failures([], f"cannot read the {self.kind} at {self.path}", delta=True):
-            try:
-                table = self.table()
-                columns = table.columns
-            except AnalysisException as error:
-                if not any(name in str(error) for name in _NO_TABLE):
-                    raise
-                # Delta would write among other people's files, and a VACUUM would then delete them.
-                if self._is_taken():
-                    refuse_foreign(self.path, self.kind)
-                return None
-            if MANIFEST not in columns:
-                refuse_foreign(self.path, self.kind)
-            # Under column mapping, the files use other names.
-            if folder and runs_here(self.spark) and (files := Files(table.inputFiles())).manifests:
-                return Snapshot(self, Manifest.latest(files.manifests, self.path, self.kind), files)
-            history = self.spark.sql(f"DESCRIBE HISTORY delta.{quote(spark_path(self.endpoint))} LIMIT 1")
-            table = self.table(versionAsOf=str(history.collect()[0]["version"]))
-            texts = [row[0] for row in table.select(MANIFEST).dropna().collect()]
-            return Snapshot(self, Manifest.latest(texts, self.path, self.kind), table)
-
-    def _is_taken(self) -> bool:
-        """Whether a path with no commit holds anything but what a first write left when it was killed."""
-        if folder := self.endpoint.local:
-            return folder.is_file() or (not (folder / "_delta_log").exists() and any(folder.glob("*")))
-        try:
-            with one_line_failures([], "nothing there, or half a file"):
-                path, reader = unglobbed(self.path), self.spark.read.option("recursiveFileLookup", "true")
-                if any(not name.endswith(".parquet") for name in reader.format("binaryFile").load(path).inputFiles()):
-                    return True
-                return MANIFEST not in reader.parquet(path).columns
-        except DataError:
-            return False
+from fuzzyspark.arrays import find
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.comparators.statistics import TermStatistics
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, Stage
+from fuzzyspark.engine.intake import Intake
+from fuzzyspark.engine.packing import Size
+from fuzzyspark.engine.rows import ROW, send_to_rows
+from fuzzyspark.engine.wire import decode_table
+from fuzzyspark.errors import StoreError
+from fuzzyspark.settings import MAX_SHARDS
+from fuzzyspark.store import format1
+from fuzzyspark.store.frozen import key_budget, library_versions, statistics_from
+from fuzzyspark.store.manifest import FORMAT, Kind, Manifest
+from fuzzyspark.store.row_types import StorePacker, converts
+from fuzzyspark.store.schema import ANSWERS, GONE, MANIFEST, ROWS, STATISTICS, cell_column
+from fuzzyspark.store.table import StoreTable
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """It stays as it was opened, whatever is committed later, until Delta's VACUUM removes its files."""
 
-    site: Site
+    table: StoreTable
+    version: int
     manifest: Manifest
-    source: Files | DataFrame
 
-    @cached_property
-    def basis(self) -> Basis:
-        return Basis.of(joined(self._local(["basis"]).parcels())["basis"])
+    @staticmethod
+    def latest(table: StoreTable, kind: Kind | None) -> "Snapshot | None":
+        """None if nothing has been committed."""
+        if (latest := table.latest()) is None:
+            # Delta would write among other people's files, and a VACUUM would then delete them.
+            return _refuse_foreign(table, kind) if table.is_taken() else None
+        version, columns = latest
+        if not {MANIFEST.name, cell_column(ROWS)} <= set(columns):
+            _refuse_foreign(table, kind)
+        try:
+            stored = max(map(json.loads, table.cells(version, MANIFEST, MANIFEST.name)), key=lambda each: each["run"])
+            found, its_format = stored["kind"], stored["format"]
+        except (ValueError, KeyError, TypeError):
+            _refuse_foreign(table, kind)
+        if its_format > FORMAT:
+            raise StoreError(
+                f"{table.path} has format version {its_format}, and this release reads up to {FORMAT}; "
+                "upgrade fuzzyspark"
+            )
+        if kind not in (None, found):
+            raise StoreError(f"{table.path} holds a stored {found}, not a stored {kind}; choose another path")
+        manifest = Manifest(**stored)
+        if its_format == 1:
+            (cell,) = table.cells(version, ROWS, cell_column(ROWS), limit=1)
+            manifest = format1.upgraded_manifest(manifest, decode_table(cell))
+        return Snapshot(table, version, manifest)
+
+    @staticmethod
+    def existing(table: StoreTable, kind: Kind | None) -> "Snapshot":
+        if (snapshot := Snapshot.latest(table, kind)) is None:
+            raise StoreError(f"there is no {kind or 'index or group state'} at {table.path}; check the path")
+        return snapshot
 
     @property
-    def is_scanned_here(self) -> bool:
-        bounded = all(size <= most for size, most in zip(self.manifest.sizes, SCANNED_HERE, strict=True))
-        return bounded and isinstance(self.source, Files)
+    def outdated(self) -> bool:
+        """Whether this installation would normalise the rows otherwise, so that only they can be relied on."""
+        return self.manifest.format < FORMAT or self.manifest.libraries != library_versions()
 
-    def shelf(self, scratch: Scratch) -> Shelf:
-        if isinstance(self.source, Files):
-            return FileShelf(self.source, self.manifest.shards)
-        return FlowShelf(partial(self._flow, scratch), self.manifest.shards)
+    def has_keys_for(self, search: Search) -> bool:
+        return self.manifest.budget == key_budget(search.budget)
 
-    def beside(
-        self, flow: Flow, scratch: Scratch, names: Sequence[str], *, shards: int | None = None, sifted: bool = True
-    ) -> tuple[Flow, Shelf]:
-        """A flow from `load`, moved to where the work will be done, and a shelf there with the stored `names`.
+    @cached_property
+    def statistics(self) -> TermStatistics:
+        return statistics_from(self.small(STATISTICS)[0])
 
-        The work is `sifted` if it takes only a part of the store.
-        """
-        stored, own = self.manifest.sizes, sizes_of(flow)
-        total = [ours + theirs for ours, theirs in zip(stored, own, strict=True)]
-        if isinstance(flow, LocalFlow):
-            flow.shards, direct = self.manifest.shards, isinstance(self.source, Files)
-            if (sifted and self.is_scanned_here) or fits_driver(total):
-                return flow, self.shelf(scratch) if direct else FlowShelf(self._local(names).only, flow.shards)
-            flow = on_cluster(flow, scratch)
+    def small(self, section: Channel) -> list[pa.Table]:
+        """A packed section of bounded size, in the driver."""
+        return list(map(decode_table, self.table.cells(self.version, section, cell_column(section))))
+
+    def beside(self, loaded: Flow, shards: int | None = None, *, all_pairs: bool = False) -> Flow:
+        """A kept flow, moved to where work with the store is done, and with a multiple of the store's shards."""
+        own, stored = Size.of(loaded), self.manifest.size
+        pairs = max(own.rows, 1) * stored.rows if all_pairs else 0
+        flow, wanted = self.table.placed(loaded, Size(*map(max, own, stored)), shards, pairs)
         step = self.manifest.shards
-        wanted = shards or shards_for(own if sifted else total)
-        flow.shards = min(-(-wanted // step), MAX_SHARDS // step) * step
-        return flow, self.shelf(scratch)
-
-    def _local(self, names: Sequence[str]) -> Flow:
-        if not isinstance(self.source, Files):
-            return LocalFlow(self._flow(Scratch(self.site.spark), *names).parcels())
-        return LocalFlow(each for shard in range(self.manifest.shards) for each in self.source.parcels(shard, names))
-
-    def _flow(self, scratch: Scratch, *names: str) -> Flow:
-        assert not isinstance(self.source, Files)
-        blob = F.coalesce(*map(blob_column, names)).alias("blob")
-        rows = self.source.where(F.col(NAME).isin(*names))
-        parcels = rows.select(F.col(SHARD).alias("shard"), F.col(NAME).alias("name"), blob)
-        return ClusterFlow(parcels, self.manifest.shards, scratch)
-
-
-def sizes_of(loaded: Flow) -> list[int]:
-    counts = loaded.counts
-    return [counts["left"] + counts["right"], counts["text_bytes"], counts["bytes"]]
-
-
-def on_cluster(flow: Flow, scratch: Scratch) -> ClusterFlow:
-    if isinstance(flow, ClusterFlow):
+        flow.shards = step * min(max(round(wanted / step), 1), MAX_SHARDS // step)
         return flow
-    moved = ClusterFlow(scratch.spark.range(0), flow.shards, scratch).of(flow.parcels())
-    moved.counts = flow.counts
-    return moved
+
+    def meet(self, flow: Flow, sections: Sequence[Channel], stage: Stage) -> Flow:
+        """Run a stage in each of the store's shards, on some sections, what is GONE, and what a flow sends there."""
+        stored = self.table.packed(self.version, [*sections, GONE], self.manifest.shards, flow)
+        return (flow + stored).then(stage, self.manifest.shards)
+
+    def live_rows(self, like: Flow, stored: Intake, *, repack: bool = False) -> Flow:
+        """ROWS as `stored` packs them, with a state's newest ANSWERS, in every shard of a flow `like` this one.
+
+        `repack` says that its columns or their roles are not those of the last commit.
+        """
+        types = {each.name: each.type for each in stored.fields}
+        old = self.manifest.row_schema
+        usable = [each.name if each.name in types and converts(each.type, types[each.name]) else None for each in old]
+        packer = StorePacker.of(stored, usable) if repack or self.outdated else None
+        sections = [ROWS] if self.manifest.kind == "index" else [ROWS, ANSWERS]
+        return self.meet(like.of([]), sections, partial(_live_rows, self.manifest, packer, like.shards))
+
+
+def is_among(table: pa.Table, others: pa.Table | None) -> np.ndarray:
+    """Which of a table's rows, by their numbers."""
+    return np.zeros(len(table), bool) if others is None else find(table[ROW].to_numpy(), others[ROW].to_numpy()) >= 0
+
+
+def live(table: pa.Table, parts: Parts) -> pa.Table:
+    """Less the rows that are GONE."""
+    return table.filter(~is_among(table, parts[GONE])) if len(parts.get(GONE, ())) else table
+
+
+def newest_answers(rows: pa.Table, answers: pa.Table) -> pa.Table:
+    """One for each of the rows, in their order."""
+    newest = np.argsort(-answers["run"].to_numpy(), kind="stable")
+    return answers.take(newest[find(rows[ROW].to_numpy(), answers[ROW].to_numpy()[newest])])
+
+
+def _live_rows(
+    manifest: Manifest, packer: StorePacker | None, shards: int, shard: int, parts: Parts
+) -> Iterator[Parcel]:
+    if ROWS not in parts:
+        return
+    rows = live(parts[ROWS], parts)
+    found = {ROWS: packer.packed(rows) if packer else rows}
+    if ANSWERS in parts:
+        answers = newest_answers(rows, parts[ANSWERS])
+        found[ANSWERS] = format1.upgraded_answers(answers, len(manifest.readings)) if manifest.format == 1 else answers
+    for section, table in found.items():
+        yield from [section.at(shard, table)] if shards == manifest.shards else send_to_rows(section, table, shards)
+
+
+def _refuse_foreign(table: StoreTable, kind: Kind | None) -> NoReturn:
+    what = kind or "index or group state"
+    raise StoreError(f"{table.path} holds something other than a stored {what}; choose another path") from None

@@ -1,6 +1,6 @@
 import pytest
 
-from fuzzyspark.store import manifest, snapshot
+from fuzzyspark.store import manifest
 
 
 @pytest.fixture
@@ -8,9 +8,3 @@ def segments(monkeypatch):
     """Small stores take changes as large ones do, by appending."""
     monkeypatch.setattr(manifest, "SMALL", 0)
     monkeypatch.setattr(manifest, "MAX_DRIFT", 100)
-
-
-@pytest.fixture
-def through_spark(monkeypatch):
-    """Stores are read as on a cluster, and not from their files."""
-    monkeypatch.setattr(snapshot, "runs_here", lambda _: False)

@@ -1,13 +1,15 @@
 """Seeded rows for the tests of stores. The fixtures are made from them too."""
 
 import random
+from collections import defaultdict
 
 import pandas as pd
+import pyarrow as pa
 
 import fuzzyspark as fs
 
 ON = ["name", "street", "city"]
-SCHEMA = "id long, name string, street string, city string"
+SCHEMA = pa.schema({"id": pa.int64(), **dict.fromkeys(ON, pa.string())})
 _SYLLABLES = [a + b + c for a in "bdfghklmnprstvz" for b in "aeiou" for c in ("", "n", "r", "l")]
 
 
@@ -38,20 +40,60 @@ def copies(seed, rows, count, first_id):
     return [retyped(rng, rng.choice(rows), first_id + at) for at in range(count)]
 
 
-def frame(spark, rows, schema=SCHEMA):
-    return spark.createDataFrame(rows, schema).coalesce(2)
+def table(rows, schema=SCHEMA):
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+
+
+def keys(values):
+    return pa.table({"id": pa.array(values, pa.int64())})
+
+
+def on_spark(spark, rows):
+    """An Arrow table as a Spark frame."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    values = [tuple(row.values()) for row in rows.to_pylist()]
+    return spark.createDataFrame(values, from_arrow_schema(rows.schema)).coalesce(2)
+
+
+def listed(frame):
+    """The rows of any kind of frame, as tuples."""
+    if isinstance(frame, pd.DataFrame):
+        frame = pa.Table.from_pandas(frame, preserve_index=False)
+    if isinstance(frame, pa.Table):
+        return [tuple(row.values()) for row in frame.to_pylist()]
+    return list(map(tuple, frame.collect()))
 
 
 def collected(result, order=("id",)):
     """The result's rows, after which it is released."""
-    rows = pd.DataFrame(result.collect(), columns=result.columns)
+    rows = pd.DataFrame(listed(result), columns=getattr(result, "column_names", None) or list(result.columns))
     fs.release(result)
     return rows.sort_values(list(order), ignore_index=True)
 
 
 def stored_rows(index):
-    return sorted(tuple(row)[1:] for row in index.rows.collect())
+    return sorted(row[1:] for row in listed(index.rows))
 
 
 def group_ids(result):
     return collected(result).set_index("id")["_group_id"].to_dict()
+
+
+def members(ids):
+    groups = defaultdict(set)
+    for key, group in ids.items():
+        groups[group].add(key)
+    return {group: frozenset(held) for group, held in groups.items()}
+
+
+def events(*state):
+    return sorted(listed(fs.group_changes(*state)))
+
+
+def commits(path):
+    return len(list(path.glob("_delta_log/*.json")))
+
+
+def all_bytes(path):
+    return b"".join(file.read_bytes() for file in path.rglob("*") if file.is_file()).lower()

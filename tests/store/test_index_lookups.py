@@ -3,15 +3,19 @@
 import datetime
 import decimal
 import json
+import shutil
 from collections import defaultdict
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 from pandas.testing import assert_frame_equal
-from pyspark.sql import functions as F
-from stored_data import ON, collected, copies, frame, people
+from stored_data import ON, collected, copies, listed, people, table
 
 import fuzzyspark as fs
-from fuzzyspark.store import sieve
+from fuzzyspark.blocking.budget import Budget
 
 PEOPLE = people(1, 4000)
 # Rows that are identical, that normalise alike, and that are blank.
@@ -20,16 +24,21 @@ INPUT = [*copies(2, PEOPLE, 60, 10_000), *people(3, 10, 11_000), *REFERENCE[-3:]
 
 
 @pytest.fixture(scope="module")
-def path(spark, tmp_path_factory):
-    path = tmp_path_factory.mktemp("index") / "people 100% [new]"
-    fs.Index.build(frame(spark, REFERENCE), ON, path, key="id", train=frame(spark, INPUT), shards=2)
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("index") / "people 100% #1"
+    fs.Index.build(table(REFERENCE), ON, path, key="id", train=table(INPUT), shards=2)
     return path
 
 
-def assert_as_direct(spark, index, **options):
-    ours = fs.lookup(frame(spark, INPUT), index, **options)
+def assert_as_direct(index, reference=REFERENCE, source=INPUT, **options):
+    ours = fs.lookup(table(source), index, **options)
     options = {**options, "model": index.model, "reference_key": "id", "shards": None}
-    theirs = collected(fs.lookup(frame(spark, INPUT), frame(spark, REFERENCE), ON, **options), ["id", "_Rank"])
+    theirs = fs.lookup(table(source), table(reference), index.on, **options)
+    assert (fs.summary(ours).compared, fs.summary(ours).scored) == (
+        fs.summary(theirs).compared,
+        fs.summary(theirs).scored,
+    )
+    theirs = collected(theirs, ["id", "_Rank"])
     assert theirs["Ref_id"].notna().sum() >= 55
     assert_frame_equal(collected(ours, ["id", "_Rank"]), theirs, check_exact=True)
 
@@ -39,43 +48,62 @@ def assert_as_direct(spark, index, **options):
     [
         {},
         {"threshold": 0.3, "max_matches": 3, "copy": ["id", "city"]},
+        {"threshold": 0.3, "max_matches": 40},
         {"threshold": 0, "max_matches": 2},
         {"one_to_one": True},
-        {"exhaustive": True},
-        {"shards": 3},
+        {"shards": 5},
     ],
     ids=str,
 )
-def test_equals_a_direct_lookup(spark, path, options):
-    assert_as_direct(spark, fs.Index.open(spark, path), **options)
+def test_equals_a_direct_lookup(path, options):
+    assert_as_direct(fs.Index.open(path), **options)
 
 
-def test_equals_it_through_spark_and_without_a_sieve(spark, path, through_spark, monkeypatch):
-    monkeypatch.setattr(sieve, "MAX_VALUES", 0)
-    index = fs.Index.open(spark, path)
-    assert_as_direct(spark, index)
-    assert index.rows.count() == len(REFERENCE)
+def test_equals_an_exhaustive_lookup(tmp_path):
+    index = fs.Index.build(table(PEOPLE[:100]), ON, tmp_path / "index", key="id")
+    assert_as_direct(index, PEOPLE[:100], copies(2, PEOPLE[:100], 60, 10_000), exhaustive=True, threshold=0.5)
 
 
-def test_decisions_reach_rows_that_share_no_key(spark, path):
-    decisions = frame(
-        spark, [("11000", "99", "same"), ("7", "7", "different")], "left string, right string, decision string"
-    )
-    result = fs.lookup(frame(spark, INPUT), fs.Index.open(spark, path), key="id", decisions=decisions)
-    found = collected(result).set_index("id")["Ref_id"]
-    assert found[11_000] == 99 and found[7] != 7
+def test_equals_it_under_the_wider_budget_of_millions_of_records(tmp_path, monkeypatch):
+    """Common words make keys only under that budget. Each record here stands for a thousand."""
+    widened = Budget.widened
+    monkeypatch.setattr(Budget, "widened", lambda budget, records: widened(budget, 1000 * records))
+    common = [(key, name, street, f"Town{key % 3}") for key, name, street, _ in PEOPLE]
+    index = fs.Index.build(table(common), ON, tmp_path / "index", key="id")
+    assert index.snapshot.manifest.budget["window"] > Budget.for_size(len(common)).window
+    assert_as_direct(index, common, copies(2, common, 60, 10_000), threshold=0.5)
 
 
-def test_the_input_may_name_its_columns_otherwise(spark, path):
-    index, rows = fs.Index.open(spark, path), frame(spark, INPUT)
-    renamed = fs.lookup(
-        rows.toDF("id", "who", "road", "city"), index, on={"city": "city", "who": "name", "road": "street"}
-    )
-    assert collected(renamed)["_Confidence"].equals(collected(fs.lookup(rows, index))["_Confidence"])
+def test_a_lookup_reads_the_inverted_index_and_only_the_files_of_its_keys(tmp_path):
+    index = fs.Index.build(table(PEOPLE), [fs.Exact("name")], tmp_path / "index", key="id", shards=16)
+    unread = []
+    for folder in (tmp_path / "index").glob("_name=inverted_index/*"):
+        hidden = shutil.move(folder, tmp_path / "hidden")
+        try:
+            unread.append(fs.lookup(table(PEOPLE[:1]), index)["Ref_id"].to_pylist())
+        except fs.StoreError as error:
+            assert "vacuumed or removed" in str(error)
+        shutil.move(hidden, folder)
+    assert unread == [[0]] * 15
 
 
-def test_an_empty_input_gives_no_rows(spark, path):
-    assert collected(fs.lookup(frame(spark, []), fs.Index.open(spark, path))).empty
+def test_decisions_reach_rows_that_share_no_key(path):
+    decisions = [("11000", "99", "same"), ("7", "7", "different")]
+    found = collected(fs.lookup(table(INPUT), fs.Index.open(path), key="id", decisions=decisions)).set_index("id")
+    assert found["Ref_id"][11_000] == 99 and found["Ref_id"][7] != 7
+
+
+def test_the_input_may_name_its_columns_otherwise(path):
+    index, rows = fs.Index.open(path), table(INPUT)
+    on = {"city": "city", "who": "name", "road": "street"}
+    renamed = fs.lookup(rows.rename_columns(["id", "who", "road", "city"]), index, on=on)
+    assert renamed["_Confidence"].equals(fs.lookup(rows, index)["_Confidence"])
+
+
+def test_a_pandas_input_keeps_its_order_and_labels(path):
+    rows = table(PEOPLE[:3]).to_pandas().set_axis(["c", "a", "b"])
+    assert fs.lookup(rows, fs.Index.open(path))["Ref_id"].to_dict() == {"c": 0, "a": 1, "b": 2}
+    assert fs.lookup(rows[:0], fs.Index.open(path)).empty
 
 
 @pytest.mark.parametrize(
@@ -89,47 +117,60 @@ def test_an_empty_input_gives_no_rows(spark, path):
         ({"reference_key": "name"}, "key is 'name'"),
     ],
 )
-def test_other_settings_are_refused_by_name(spark, path, options, message):
+def test_other_settings_are_refused_by_name(path, options, message):
     with pytest.raises(fs.StoreError, match=message):
-        fs.lookup(frame(spark, INPUT), fs.Index.open(spark, path), **options)
+        fs.lookup(table(INPUT), fs.Index.open(path), **options)
 
 
-def test_the_table_can_be_queried_with_plain_delta(spark, path):
+def test_the_table_can_be_queried_with_plain_delta(tmp_path):
+    on = [fs.Fuzzy(name, kind="text") for name in ("name", "city")]
+    index = fs.Index.build(table(REFERENCE), on, tmp_path / "index", key="id", shards=2)
     expected = defaultdict(set)
-    for key, *values in REFERENCE:
-        for column, value in zip(ON, values, strict=True):
+    for key, name, _, city in REFERENCE:
+        for column, value in (("name", name), ("city", city)):
             for token in (value or "").lower().split():
                 expected[token, column].add(str(key))
-    table = spark.read.format("delta").load(str(path))
-    found = {
-        (row.token, row.column): row for row in table.where("token is not null").select(table.columns[:4]).collect()
-    }
-    assert {key: set(row.row_ids) for key, row in found.items()} == expected
-    assert all(row.frequency == len(row.row_ids) for row in found.values())
-    manifest = json.loads(table.select(F.max("manifest")).first()[0])
-    assert (manifest["format"], manifest["settings"]["key"], manifest["model"]["task"]) == (1, "id", "lookup")
+    assert sorted(listed(index.tokens)) == sorted((*key, len(ids), sorted(ids)) for key, ids in expected.items())
+
+    rows = pa.table(DeltaTable(tmp_path / "index").scan())
+    tokens = [row for row in listed(rows.select(rows.column_names[:4])) if row[0]]
+    assert {(token, column): set(ids) for token, column, _, ids in tokens} == expected
+    (manifest,) = map(json.loads, filter(None, rows["manifest"].to_pylist()))
+    assert (manifest["format"], manifest["settings"]["key"]) == (2, "id")
+    lists = rows.select(["blocking_key", "row_numbers"]).drop_null()
+    assert len(set(lists["blocking_key"].to_pylist())) == len(lists)
+    assert len(np.unique(lists["row_numbers"].combine_chunks().flatten())) == len(REFERENCE)
 
 
-def test_awkward_columns_and_types_come_back_as_they_were(spark, tmp_path, segments):
-    schema = "`full name` string, `a.b, (c)` decimal(9,2), at timestamp, tags map<string,array<int>>, country string"
-    at = datetime.datetime(2020, 1, 2, 3, 4)
-    rows = [(name, decimal.Decimal("1.50"), at, {"k": [n, None]}, "NL") for n, name, *_ in people(4, 30)]
-    on = ["full name", fs.Exact("country")]
-    index = fs.Index.build(frame(spark, rows[:20], schema).withColumn("n", F.array(F.lit(1))), on, tmp_path / "index")
-    zone = spark.conf.get("spark.sql.session.timeZone")
-    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
-    try:
-        now = frame(spark, rows, schema).withColumn("n", F.array(F.lit(1)).cast("array<int>"))
-        assert (done := index.refresh(now)).added == 10 and not done.removed and not done.rebuilt
-    finally:
-        spark.conf.set("spark.sql.session.timeZone", zone)
-    result = fs.lookup(frame(spark, rows[15:25], schema), index).collect()
+def test_awkward_columns_and_types_come_back_as_they_were(tmp_path, segments):
+    kinds = {"full name": pa.large_string(), "a.b, (c)": pa.decimal128(9, 2), "at": pa.timestamp("ns", "Asia/Tokyo")}
+    schema = pa.schema(kinds | {"tags": pa.map_(pa.string(), pa.list_(pa.uint64())), "country": pa.string()})
+    at = datetime.datetime(2020, 1, 2, 3, 4, tzinfo=datetime.UTC)
+    rows = [(name, decimal.Decimal("1.50"), at, [("k", [n, None])], "NL") for n, name, *_ in people(4, 30)]
+    index = fs.Index.build(table(rows[:20], schema), ["full name", fs.Exact("country")], tmp_path / "index")
+    assert (done := index.refresh(table(rows, schema))).added == 10 and not done.removed and not done.rebuilt
+    result = listed(fs.lookup(table(rows[15:25], schema), index))
     assert len(result) == 10 and all(row[:5] == row[5:10] for row in result)
 
 
-def test_an_empty_reference_with_only_exact_columns_can_grow(spark, tmp_path):
-    on = [fs.Exact("name"), fs.Exact("city")]
-    index = fs.Index.build(frame(spark, []), on, tmp_path / "index")
-    assert collected(fs.lookup(frame(spark, PEOPLE[:2]), index))["_Match"].tolist() == ["none", "none"]
-    index.refresh(frame(spark, PEOPLE[1:100]))
-    assert collected(fs.lookup(frame(spark, PEOPLE[:2]), index))["Ref_id"].fillna(-1).tolist() == [-1, 1]
+def test_instants_match_in_any_time_zone_but_are_not_taken_for_clock_times(tmp_path):
+    rows = pd.DataFrame({"at": pd.date_range("2024-03-01", periods=3, tz="Asia/Tokyo"), "n": range(3)})
+    index = fs.Index.build(rows, fs.Exact("at"), tmp_path / "index")
+    assert fs.lookup(rows.assign(at=rows["at"].dt.tz_convert("America/Lima")), index)["Ref_n"].tolist() == [0, 1, 2]
+    with pytest.raises(fs.ConfigError, match="make 'at' of the input a timestamp too"):
+        fs.lookup(pd.DataFrame({"at": ["2024-03-01 00:00:00"]}), index)
+
+
+def test_an_empty_reference_with_only_exact_columns_can_grow(tmp_path):
+    index = fs.Index.build(table([]), [fs.Exact("name"), fs.Exact("city")], tmp_path / "index")
+    assert fs.lookup(table(PEOPLE[:2]), index)["_Match"].to_pylist() == ["none", "none"]
+    index.refresh(table(PEOPLE[1:100]))
+    assert fs.lookup(table(PEOPLE[:2]), index)["Ref_id"].to_pylist() == [None, 1]
+
+
+def test_explain_and_review_say_what_they_do_of_a_direct_lookup(path):
+    index, pairs = fs.Index.open(path), [(7, 7), (11_000, 99), (5000, 5000), (10_000, 3)]
+    ours = fs.lookup(table(INPUT), index, key="id")
+    theirs = fs.lookup(table(INPUT), table(REFERENCE), index.on, key="id", reference_key="id", model=index.model)
+    assert list(map(str, fs.explain_many(ours, pairs))) == list(map(str, fs.explain_many(theirs, pairs)))
+    assert PEOPLE[7][1] in fs.review(ours).html

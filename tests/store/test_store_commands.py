@@ -4,16 +4,21 @@ import json
 
 import pandas as pd
 import pytest
-from stored_data import ON, copies, frame, people
+from deltalake import write_deltalake
+from stored_data import ON, copies, people, table
 
-from fuzzyspark.cli import main
+from fuzzyspark import cli
 
 PEOPLE = people(1, 40)
 COLUMNS = [word for name in ON for word in ("--on", name)]
 
 
+def main(arguments):
+    cli.main([*arguments, "--engine", "local"])
+
+
 @pytest.fixture(autouse=True)
-def here(spark, tmp_path, monkeypatch):
+def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files = {"old": PEOPLE[:30], "new": PEOPLE[5:], "typed": copies(2, PEOPLE[30:31], 1, 100), "gone": PEOPLE[:2]}
     for name, rows in files.items():
@@ -26,7 +31,7 @@ def test_index_build_refresh_info_and_lookup(capsys):
     assert "10 rows added and 5 removed, by row hashes" in capsys.readouterr().out
     main(["index", "info", "stores/people"])
     info = json.loads(capsys.readouterr().out)
-    assert (info["rows"], info["key"], info["format"], info["synonyms"]) == (35, "id", 1, {"Rd": "Road"})
+    assert (info["rows"], info["key"], info["format"], info["synonyms"]) == (35, "id", 2, {"Rd": "Road"})
     main(["lookup", "typed.csv", "--index", "stores/people", "--out", "found.csv"])
     assert pd.read_csv("found.csv")["Ref_id"].tolist() == [30]
 
@@ -47,11 +52,11 @@ def test_index_build_refresh_info_and_lookup(capsys):
             main(["index", *arguments])
 
 
-def test_the_index_of_a_delta_table_refreshes_without_naming_it(spark, tmp_path, capsys):
-    frame(spark, PEOPLE[:30]).write.format("delta").save(str(tmp_path / "people"))
+def test_the_index_of_a_delta_table_refreshes_without_naming_it(tmp_path, capsys):
+    write_deltalake(tmp_path / "people", table(PEOPLE[:30]))
     main(["index", "build", "people", *COLUMNS, "--out", "index"])
-    frame(spark, PEOPLE[30:]).write.format("delta").mode("append").save(str(tmp_path / "people"))
-    with pytest.raises(SystemExit, match="is at version 1; refresh it"):
+    write_deltalake(tmp_path / "people", table(PEOPLE[30:]), mode="append")
+    with pytest.raises(SystemExit, match="now at version 1; refresh it"):
         main(["lookup", "typed.csv", "--index", "index", "--stale", "error", "--out", "found.csv"])
     main(["index", "refresh", "index"])
     assert "10 rows added and 0 removed" in capsys.readouterr().out

@@ -1,41 +1,34 @@
-"""Kills, races, and paths that hold something else."""
+"""Kills, races, purges, and paths that hold something else."""
 
 import json
-import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
+import killed_writer
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-import store_writer
-from store_writer import GROUPING, JOBS, NEW, OLD, POINTS
-from stored_data import ON, frame, group_ids, people, stored_rows
+from deltalake import DeltaTable, write_deltalake
+from killed_writer import GROUPING, JOBS, NEW, OLD
+from stored_data import ON, all_bytes, commits, events, group_ids, keys, listed, people, stored_rows, table
 
 import fuzzyspark as fs
-from fuzzyspark.store import publishing
+from fuzzyspark.errors import NeedsSpark
+from fuzzyspark.store import publishing, snapshot
 
 
-def data_files(path):
-    return {file.name for file in path.glob("*.parquet") if file.stat().st_size}
-
-
-def commits(path):
-    return len(list(path.glob("_delta_log/*.json")))
-
-
-def grouped(spark, path):
-    return group_ids(fs.group(frame(spark, []), state=path, **GROUPING))
+def grouped(path):
+    return group_ids(fs.group(table([]), state=path, **GROUPING))
 
 
 @pytest.fixture(scope="module")
-def old(spark, tmp_path_factory):
+def old(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old")
-    fs.Index.build(frame(spark, OLD), ON, folder / "refresh", key="id")
-    fs.group(frame(spark, OLD), state=folder / "group", **GROUPING)
+    fs.Index.build(table(OLD), ON, folder / "refresh", key="id")
+    fs.group(table(OLD), state=folder / "group", **GROUPING)
     return folder
 
 
@@ -44,146 +37,127 @@ def index(old, tmp_path):
     return shutil.copytree(old / "refresh", tmp_path / "index")
 
 
-@pytest.fixture(scope="module")
-def killed(old, tmp_path_factory):
-    """The folder of a writer that got SIGKILL, with its JVM, while every job was under way."""
-    folder = tmp_path_factory.mktemp("killed")
-    for job in ("refresh", "group"):
-        for point in POINTS:
-            shutil.copytree(old / job, folder / f"{job}-{point}")
-
-    def wrote(point):
-        return [bool(data_files(folder / f"{job}-{point}") - data_files(old / job)) for job in JOBS]
-
-    writer = subprocess.Popen([sys.executable, store_writer.__file__, folder], start_new_session=True)
-    deadline = time.monotonic() + 240
-    try:
-        while not ((folder / "ready").exists() and all(wrote("writing")) and any(wrote("unhindered"))):
-            assert writer.poll() is None and time.monotonic() < deadline
-            time.sleep(0.02)
-    finally:
-        os.killpg(writer.pid, signal.SIGKILL)
-    assert writer.wait() == -signal.SIGKILL
-    return folder
-
-
-@pytest.fixture(scope="module")
-def group_outcomes(spark, old, tmp_path_factory):
-    """The ids before and after a run that nothing disturbs."""
-    path = shutil.copytree(old / "group", tmp_path_factory.mktemp("undisturbed") / "state")
-    return grouped(spark, path), group_ids(JOBS["group"](spark, path))
-
-
-@pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs POSIX process groups")
-@pytest.mark.parametrize("point", POINTS)
-@pytest.mark.parametrize("job", JOBS)
-def test_a_killed_writer_loses_nothing(spark, killed, group_outcomes, segments, job, point):
-    path = killed / f"{job}-{point}"
+@pytest.mark.parametrize(("job", "point"), [("build", "writing"), ("group", "writing"), ("refresh", "committed")])
+def test_a_killed_writer_loses_nothing(old, tmp_path, segments, job, point):
+    path = tmp_path / "store" if job == "build" else shutil.copytree(old / job, tmp_path / "store")
 
     def seen():
-        if job == "group":
-            return grouped(spark, path)
         try:
-            return stored_rows(fs.Index.open(spark, path))
+            return grouped(path) if job == "group" else stored_rows(fs.Index.open(path))
         except fs.StoreError as error:
             return str(error).partition(" at ")[0]
 
-    before, after = group_outcomes if job == "group" else (OLD if job == "refresh" else "there is no index", NEW)
-    assert before != after
-    assert seen() in {"committed": [after], "unhindered": [before, after]}.get(point, [before])
-    JOBS[job](spark, path)
-    assert seen() == after
-    if job != "group":
-        table = spark.read.format("delta").load(str(path))
-        roads = sum("Road" in street.split() for _, _, street, _ in NEW)
-        assert table.where("token = 'road'").groupBy().sum("frequency").first()[0] == roads
-    assert job == "build" or commits(path) == 2
+    before = seen()
+    after = group_ids(JOBS[job](shutil.copytree(path, tmp_path / "undisturbed"))) if job == "group" else NEW
+    assert subprocess.run([sys.executable, killed_writer.__file__, job, path, point]).returncode == killed_writer.KILLED
+    assert before != after and seen() == (after if point == "committed" else before)
+    JOBS[job](path)
+    assert seen() == after and commits(path) == (1 if job == "build" else 2)
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_of_two_writers_at_once_one_wins(spark, old, tmp_path, segments, monkeypatch, job):
+def test_of_two_writers_at_once_one_wins(old, tmp_path, segments, monkeypatch, job):
     path = tmp_path / "store" if job == "build" else shutil.copytree(old / job, tmp_path / "store")
     together = threading.Barrier(2, timeout=120)
     monkeypatch.setattr(publishing, "progress", lambda *_: together.wait())
     with ThreadPoolExecutor(2) as pool:
-        errors = [run.exception() for run in [pool.submit(JOBS[job], spark, path) for _ in range(2)]]
+        errors = [run.exception() for run in [pool.submit(JOBS[job], path) for _ in range(2)]]
     (error,) = filter(None, errors)
     assert isinstance(error, fs.StoreError) and "another writer changed" in str(error)
     assert commits(path) == (1 if job == "build" else 2)
 
 
 @pytest.mark.parametrize("appending", [True, False])
-def test_a_writer_that_was_overtaken_is_told(spark, index, request, monkeypatch, appending):
-    """Delta skips its write, even one that would replace the table."""
+def test_a_writer_that_was_overtaken_is_told(index, request, monkeypatch, appending):
     if appending:
         request.getfixturevalue("segments")
 
     def overtake(*_):
         monkeypatch.setattr(publishing, "progress", lambda *_: None)
-        JOBS["refresh"](spark, index)
+        JOBS["refresh"](index)
 
     monkeypatch.setattr(publishing, "progress", overtake)
     with pytest.raises(fs.StoreError, match=r"another writer changed .* stored nothing"):
-        fs.Index.open(spark, index).refresh(frame(spark, OLD + people(3, 2, 500)))
-    assert stored_rows(fs.Index.open(spark, index)) == NEW and commits(index) == 2
+        fs.Index.open(index).refresh(table(OLD + people(3, 2, 500)))
+    assert stored_rows(fs.Index.open(index)) == NEW and commits(index) == 2
 
 
-def test_a_version_whose_files_are_gone_says_so(spark, index):
-    opened = fs.Index.open(spark, index)
-    if not opened.snapshot.is_scanned_here:
-        pytest.skip("Spark reads the files, and has its own message")
-    shutil.rmtree(index)
-    with pytest.raises(fs.StoreError, match=r"was vacuumed or removed .* open it again"):
-        fs.lookup(frame(spark, OLD[:1]), opened)
+def test_delta_may_restore_optimize_and_vacuum_a_store(index, segments):
+    JOBS["refresh"](index)
+    DeltaTable(index).restore(0)
+    assert JOBS["refresh"](index).added == 10
+    DeltaTable(index).optimize.compact()
+    DeltaTable(index).vacuum(0, dry_run=False, enforce_retention_duration=False, full=True)
+    assert stored_rows(fs.Index.open(index)) == NEW
+    assert fs.lookup(table(OLD[3:7]), fs.Index.open(index), threshold=1)["Ref_id"].to_pylist() == [None, None, 5, 6]
 
 
-def test_delta_may_restore_and_optimize_a_store(spark, index, segments):
-    JOBS["refresh"](spark, index)
-    spark.sql(f"RESTORE TABLE delta.`{index}` TO VERSION AS OF 0")
-    spark.sql(f"OPTIMIZE delta.`{index}`")
-    assert JOBS["refresh"](spark, index).added == 10
-    assert stored_rows(fs.Index.open(spark, index)) == NEW
+def test_a_purge_leaves_no_byte_of_a_deleted_person_and_changes_no_group(tmp_path, segments):
+    """Her words would be the first and last of a file, her key is in a decision, and her row is canonical."""
+    schema, state, index = pa.schema({"id": pa.string(), "name": pa.string()}), tmp_path / "state", tmp_path / "index"
+    others = [(f"k{key}", name) for key, name, *_ in OLD]
+    her = [("aaa@example.org", "Aaabigail Zzzimmer"), ("aab@example.org", "Aaabigail Zzzimmer Moss")]
+    options = {"on": "name", "key": "id", "threshold": 0.9, "canonical": ["id"], "state": state}
+    decisions = [("aaa@example.org", "k1", "same"), ("k2", "k3", "same")]
+    fs.group(table(others + her, schema), decisions=decisions, **options)
+    fs.group(table([], schema), decisions=[("k4", "k5", "same")], **options)
+    before = listed(fs.group(table([], schema), deleted=table(her, schema), **options))
+    fs.Index.build(table(others + her, schema), "name", index, key="id").refresh(table(others, schema))
+    history = events(state)
+    for path in (state, index):
+        assert b"zzzimmer" in all_bytes(path)
+        fs.purge(path)
+        files = all_bytes(path)
+        assert others[0][1].lower().encode() in files
+        assert not any(word in files for word in (b"aaabigail", b"zzzimmer", b"example.org"))
+    assert listed(fs.group(table([], schema), **options)) == before and events(state) == history != []
+    assert [row[:2] for row in listed(fs.group_decisions(state))] == [("k2", "k3"), ("k4", "k5")]
+    assert stored_rows(fs.Index.open(index)) == sorted(others)
 
 
-def test_a_newer_format_is_refused(spark, index):
+def test_keys_made_with_other_libraries_are_not_trusted(old, index, tmp_path, segments, monkeypatch, caplog):
+    state = shutil.copytree(old / "group", tmp_path / "state")
+    before = grouped(state)
+    for module in (snapshot, publishing):
+        monkeypatch.setattr(module, "library_versions", lambda: {"nicknames": "99"})
+    for path in (index, state):
+        shutil.rmtree(path / "_name=inverted_index")
+    assert fs.lookup(table(OLD[:1]), fs.Index.open(index))["Ref_id"].to_pylist() == [0] and "refresh it" in caplog.text
+    assert fs.Index.open(index).refresh(table(OLD)).rebuilt
+    twin = table([(900, *OLD[0][1:])])
+    assert group_ids(fs.group(twin, state=state, deleted=keys([]), **GROUPING)) == before | {900: before[0]}
+
+
+def test_a_newer_format_is_refused(index):
     newer = json.dumps({"format": 99, "run": 2, "kind": "index", "unheard of": True})
-    frame(spark, [(newer,)], "manifest string").write.format("delta").mode("append").save(str(index))
+    rows = pa.table({"manifest": [newer], "_name": ["manifest"], "_shard": [0]})
+    write_deltalake(index, rows, mode="append", schema_mode="merge")
     with pytest.raises(fs.StoreError, match=r"format version 99, .* upgrade fuzzyspark"):
-        fs.Index.open(spark, index)
+        fs.Index.open(index)
     with pytest.raises(fs.StoreError, match="format version 99"):
-        fs.Index.build(frame(spark, OLD), ON, index, key="id", overwrite=True)
+        fs.Index.build(table(OLD), ON, index, key="id", overwrite=True)
 
 
-def test_other_things_are_not_overwritten(spark, old, tmp_path):
-    frame(spark, OLD).write.parquet(str(tmp_path / "files"))
-    frame(spark, OLD).write.format("delta").save(str(tmp_path / "table"))
+def test_other_things_are_not_overwritten_or_purged(old, tmp_path):
+    pq.write_to_dataset(table(OLD), tmp_path / "files")
+    write_deltalake(tmp_path / "table", table(OLD))
     (tmp_path / "note").write_text("mine")
     for path in (tmp_path / "files", tmp_path / "table", tmp_path / "note", old / "group"):
         with pytest.raises(fs.StoreError, match="choose another path"):
-            fs.Index.build(frame(spark, OLD), ON, path, overwrite=True)
+            fs.Index.build(table(OLD), ON, path, overwrite=True)
+    with pytest.raises(fs.StoreError, match="choose another path"):
+        fs.purge(tmp_path / "table")
     with pytest.raises(fs.StoreError, match=r"on is \['name'\], .* overwrite=True"):
-        fs.Index.build(frame(spark, OLD), "name", old / "refresh", key="id")
+        fs.Index.build(table(OLD), "name", old / "refresh", key="id")
     with pytest.raises(fs.StoreError, match="no group state"):
-        fs.group_changes(spark, tmp_path / "nothing")
-    assert not (tmp_path / "files" / "_delta_log").exists()
+        fs.group_changes(tmp_path / "nothing")
+    assert not (tmp_path / "files" / "_delta_log").exists() and not (tmp_path / "nothing").exists()
     assert commits(tmp_path / "table") == commits(old / "group") == commits(old / "refresh") == 1
 
 
-def test_other_files_at_a_uri_are_not_written_among(spark, index, tmp_path):
-    """Hadoop's viewfs stands in for an object store, which Python cannot list."""
-    spark.conf.set("fs.viewfs.mounttable.stores.link./data", tmp_path.as_uri())
-    (tmp_path / "csv [1]" / "2024").mkdir(parents=True)
-    (tmp_path / "csv [1]" / "2024" / "mine.csv").write_text("id\n1\n")
-    frame(spark, OLD).write.parquet(str(tmp_path / "parquet"))
-    for name in ("csv [1]", "csv [1]/2024/mine.csv", "parquet"):
-        with pytest.raises(fs.StoreError, match="choose another path"):
-            fs.Index.build(frame(spark, OLD), ON, f"viewfs://stores/data/{name}")
-
-    # What a first write leaves when it is killed is no obstacle.
-    shutil.rmtree(index / "_delta_log")
-    (tmp_path / "empty").mkdir()
-    (tmp_path / "begun").mkdir()
-    (tmp_path / "begun" / "part-00000.parquet").touch()
-    for name in ("index", "begun", "empty", "absent"):
-        with pytest.raises(fs.StoreError, match="there is no index"):
-            fs.Index.open(spark, f"viewfs://stores/data/{name}")
+@pytest.mark.parametrize("place", ["s3a://bucket/index", "index [new]"])
+def test_places_that_only_spark_reaches_are_refused(tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(NeedsSpark, match="needs Spark"):
+        fs.Index.build(table(OLD), ON, place)
+    assert not any(tmp_path.iterdir())

@@ -6,19 +6,18 @@ Run it only for a format version that has not been released. The folders of rele
 import hashlib
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
-from stored_data import copies, frame, group_ids, people
+import pyarrow as pa
+from stored_data import copies, events, group_ids, keys, people, table
 
 import fuzzyspark as fs
-from fuzzyspark.blocking.budget import Budget
-from fuzzyspark.engine.flow import Parcel
-from fuzzyspark.engine.local_flow import LocalFlow
-from fuzzyspark.engine.spark.scratch import Scratch
-from fuzzyspark.io.session import spark_for
+from fuzzyspark.api.index_upkeep import stored_reference
 from fuzzyspark.store import manifest
-from fuzzyspark.store.entries import keys_of
+from fuzzyspark.store.entries import enter
+from fuzzyspark.store.index import default_search
+from fuzzyspark.store.schema import ENTRIES, ROW_KEYS, ROWS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ON = ["name", fs.Fuzzy("street", numerals="leading"), fs.Exact("city")]
@@ -35,41 +34,49 @@ AWKWARD = [
 ]
 FIRST = people(1, 80) + [(500 + at, *values) for at, values in enumerate(AWKWARD)]
 ADDED = copies(2, FIRST[10:80], 6, 1000)
-ROWS = FIRST[3:] + ADDED
+CURRENT = FIRST[3:] + ADDED
+# A column of each kind of value.
+KINDS = {
+    "text": ["Two 5 kg bags, not C++", "Fund II &amp; III"],
+    "person": ["Smith, Dr. Bill Jr.", "Иван Петров"],
+    "organisation": ["Acme Limited", "Straße GmbH & Co. KG"],
+    "address": ["Flat 2, 12a North Fifth St", "PO Box 7"],
+    "date": ["25/12/1980", "3 March 1999"],
+    "number": ["-1,250.50", "12"],
+    "phone": ["+44 20 7946 0123", "(020) 7946-0124"],
+    "email": ["Ann.Lee+shop@example.org", "bo@example.com"],
+    "code": ["ABC-12O45", "xy 9"],
+}
 
 
-def stored(snapshot, *names):
-    flow, shelf = snapshot.beside(LocalFlow(), Scratch(snapshot.site.spark), names)
-    return shelf.meet(flow, names, lambda shard, parts: [Parcel(shard, *part) for part in parts.items()]).collect(
-        *names
-    )
+def digests(index):
+    """Of what this release makes of an index's rows. Large stores choose their keys otherwise than small ones."""
+    snapshot = index.snapshot
+    stored, roles = stored_reference(snapshot.table, snapshot.manifest)
+    rows = snapshot.live_rows(snapshot.table.engine.flow(), stored, repack=True)
+    found = {}
+    for records in (snapshot.statistics.records, 10**7):
+        search = default_search(snapshot.manifest.spec, replace(snapshot.statistics, records=records), 1)
+        made = (rows + enter(rows, search, roles)).collect(ROWS, ENTRIES, ROW_KEYS)
+        for section, values in made.items():
+            text = json.dumps(values.sort_by("row").to_pydict(), sort_keys=True, default=str)
+            found[f"{section.name} among {records}"] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return found
 
 
-def digest_at_scale(snapshot, budget):
-    """Large stores choose their keys otherwise than small ones, so the fixture's rows are keyed as if in one."""
-    basis = replace(
-        snapshot.basis, statistics=replace(snapshot.basis.statistics, records=10**6), budget=Budget(**budget)
-    )
-    entries = stored(snapshot, "entries")["entries"].sort_by("content")
-    keys = keys_of(entries, basis.search(snapshot.manifest.spec, 1, "right")).drop_columns(["row"])
-    return hashlib.sha256(json.dumps(keys.to_pydict()).encode()).hexdigest()
-
-
-def write(spark, folder):
+def write(folder):
     shutil.rmtree(folder, ignore_errors=True)
     manifest.SMALL = 0  # so that each has an appended commit
-    index = fs.Index.build(frame(spark, FIRST), ON, folder / "index", key="id", train=frame(spark, ADDED), **WORDS)
-    index.refresh(frame(spark, ROWS))
+    index = fs.Index.build(table(FIRST), ON, folder / "index", key="id", train=table(ADDED), **WORDS)
+    index.refresh(table(CURRENT))
+    kinds = fs.Index.build(pa.table(KINDS), [fs.Fuzzy(kind, kind=kind) for kind in KINDS], folder / "kinds")
     options = {"on": ON, "key": "id", "state": folder / "state", **WORDS}
-    fs.group(frame(spark, FIRST), **options)
-    ids = group_ids(fs.group(frame(spark, ADDED), deleted=spark.range(3), **options))
-    budget = asdict(Budget.for_size(10**6))
-    expected = {"group_ids": sorted(ids.items()), "effort": budget, "digest": digest_at_scale(index.snapshot, budget)}
+    fs.group(table(FIRST), **options)
+    ids = group_ids(fs.group(table(ADDED), deleted=keys(range(3)), decisions=[(8, 9, "same")], **options))
+    expected = {"group_ids": sorted(ids.items()), "events": events(folder / "state")}
+    expected["digests"] = {"index": digests(index), "kinds": digests(kinds)}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
-    for checksum in folder.rglob("*.crc"):
-        checksum.unlink()
 
 
 if __name__ == "__main__":
-    with spark_for(delta=True) as session:
-        write(session, FIXTURES / f"format{manifest.FORMAT}")
+    write(FIXTURES / f"format{manifest.FORMAT}")

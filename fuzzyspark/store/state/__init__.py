@@ -1,5 +1,5 @@
 """Incremental grouping: new rows join stored groups, and only the groups that they touch are formed again.
 
-Beside what every store has, a state keeps each row's `answers` (the newest counts) with its `group`, and as `others`
-what its shard needs of canonical rows that lie elsewhere, so that the current table is read without a shuffle.
+Beside what every store has, a state keeps each row's answer with its lasting group id, the merges and splits, and
+people's decisions. `run.py` shows a run from top to bottom.
 """

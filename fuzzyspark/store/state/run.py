@@ -1,162 +1,165 @@
-"""The stages of an incremental grouping."""
+"""A run on a group state, from top to bottom."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from fuzzyspark.blocking.search import Search
-from fuzzyspark.engine.flow import Flow, Parcel, Parts
-from fuzzyspark.engine.intake import LOCAL_PAIRS
-from fuzzyspark.engine.rows import send_answers
-from fuzzyspark.engine.spark.scratch import Scratch
-from fuzzyspark.pipeline.group import answer_rows, prepare
-from fuzzyspark.pipeline.records import collapse
-from fuzzyspark.pipeline.steps import Options, candidate_pairs, progress
+from fuzzyspark.channels import LEFT
+from fuzzyspark.engine.flow import Flow
+from fuzzyspark.engine.intake import Intake
+from fuzzyspark.errors import DataError
+from fuzzyspark.pipeline.group import group_records, group_search
+from fuzzyspark.pipeline.options import Options
+from fuzzyspark.pipeline.outcome import Outcome, Trace
+from fuzzyspark.pipeline.records import tokenise
+from fuzzyspark.progress import log
 from fuzzyspark.resolve.clustering import Clusterer
 from fuzzyspark.resolve.decisions import Rules
-from fuzzyspark.store.basis import Basis
-from fuzzyspark.store.entries import Enterer, add_keys, keys_of, lend_stored, live, next_row, send_to_rows
+from fuzzyspark.roles import Roles
+from fuzzyspark.settings import GroupSettings
+from fuzzyspark.store.changes import FRESH, TOUCHED, Batch, find_changes
+from fuzzyspark.store.entries import as_side, current_rows, enter, fresh_rows, settled
 from fuzzyspark.store.manifest import Manifest
-from fuzzyspark.store.nearby import Nearby, probes
-from fuzzyspark.store.publishing import publish
-from fuzzyspark.store.shelves import FlowShelf, Shelf
-from fuzzyspark.store.snapshot import Site, Snapshot, on_cluster, sizes_of
-from fuzzyspark.store.state.answers import STORED, answers_of
-from fuzzyspark.store.state.changes import Changes, find_changes
-from fuzzyspark.store.state.identity import EVENTS, with_ids
-from fuzzyspark.store.state.touching import members, neighbours, to_collapse
+from fuzzyspark.store.publishing import append, rewrite
+from fuzzyspark.store.row_types import no_rows
+from fuzzyspark.store.schema import ANSWERS, DECISIONS, EVENTS, GONE, ROWS, schema_of
+from fuzzyspark.store.snapshot import Snapshot
+from fuzzyspark.store.state import decisions
+from fuzzyspark.store.state.answers import current_answers, of_run
+from fuzzyspark.store.state.identity import HERITAGE, NAMED, with_ids
+from fuzzyspark.store.state.seeds import first_free_id
+from fuzzyspark.store.state.touching import chosen_rows, members, neighbours
+from fuzzyspark.store.table import StoreTable
 
 
-def events_of(site: Site) -> DataFrame:
-    return site.table().where(F.col("event").isNotNull()).select([field.split()[0] for field in EVENTS.split(",")])
+@dataclass(frozen=True)
+class Grouped:
+    """A state as it is after a run."""
+
+    rows: Flow  # kept: all its ROWS
+    outcome: Outcome  # with all their answers
+    events: Flow  # kept: this run's EVENTS
 
 
 @dataclass(frozen=True)
 class Update:
-    site: Site
-    snapshot: Snapshot | None
-    manifest: Manifest  # the snapshot's, or that of an empty state
-    enterer: Enterer
-    options: Options  # with a model only if the user has fixed it
-    lent: Sequence[str]  # what a row shows of its canonical row
-    scratch: Scratch
+    table: StoreTable
+    parent: Snapshot | None
+    manifest: Manifest  # with the settings, the columns and the facts to be stored
+    intake: Intake  # of the stored rows
+    roles: Roles
+    options: Options[GroupSettings]  # with all the decisions, and with a model only if none is to be fitted
+    batch: Batch
+    decided: decisions.Listed
+    decisions_changed: bool = False
+    regroups: bool = False  # whether the settings have changed, so that every group is formed again
+    repacks: bool = False  # whether the columns have
+    purges: bool = False
+    seed: str | None = None  # the packed column with the ids that a new state starts from
 
-    def apply(self, packed: Flow, deleted_key: str | None, shards: int | None) -> tuple[Snapshot, Counter[str]]:
-        """The state after the rows `left` and the keys `deleted`, and the counts of the work."""
-        before, given = self.manifest, packed.counts["left"] + packed.counts["deleted"]
-        shelf: Shelf = FlowShelf(packed.of([]).only, packed.shards)
-        if self.snapshot:
-            if self.options.exhaustive and given * before.rows > LOCAL_PAIRS:
-                packed = on_cluster(packed, self.scratch)
-            sifted = not (before.is_due(given) or self.options.exhaustive)
-            packed, shelf = self.snapshot.beside(packed, self.scratch, STORED, shards=shards, sifted=sifted)
-        progress(0.1, "normalising")
-        changes = find_changes(packed, shelf, self.enterer, deleted_key)
-        if self.snapshot and not changes.added and not changes.effects.counts["touched"]:
-            return self.snapshot, Counter()
+    def apply(self, given: Flow) -> Grouped:
+        """From the GIVEN rows and the DELETED keys to the state after them, which is committed unless in a dry run."""
+        parent, settings = self.parent, self.options.settings
 
-        sizes = [changes.added, *(size * changes.added // max(given, 1) for size in sizes_of(packed)[1:])]
-        after = before.with_segment(changes.added, changes.removed, sizes)
-        after = replace(after, next_row=next_row(changes.fresh, before.next_row))
-        if self.snapshot and not before.is_due(max(changes.added, changes.removed)):
-            search = self.snapshot.basis.search(self.options.spec, packed.shards, "left")
-            clusterer = Clusterer(search, self.enterer.layout, self.options.threshold, before.fitted, Rules())
-            keys = changes.fresh.only("entries").each(partial(_add_probes, search)).keep()
-            return self._finish(
-                after, changes, shelf, self._regroup(changes, keys, shelf, clusterer), keys.only("keys")
-            )
-        return self._afresh(after.afresh(packed.shards), changes, shelf)
+        # Tell which rows are new, and which stored ones are gone.
+        given, stored = self._with_stored(given)
+        changes = find_changes(given, stored, self.batch)
+        self._refuse_mass_deletion(changes)
+        fresh = fresh_rows(given, changes, no_rows(self.intake))
+        rows = current_rows(stored, fresh, changes)
+        changed = max(changes.count(FRESH), changes.count(GONE))
 
-    def _afresh(self, after: Manifest, changes: Changes, shelf: Shelf) -> tuple[Snapshot, Counter[str]]:
-        """Drop what is gone, and profile and fit on all the rows. Untouched groups still stay as they are."""
-        shards, fresh = after.shards, changes.fresh.only("entries")
-        names = ("rows", "entries", "answers", "gone")
-        old = shelf.meet(changes.effects.only("gone"), names, partial(_compact, shards)).keep()
-        records = self._collapsed((old.only("entries") + fresh).then(partial(to_collapse, shards)))
-        clusterer, candidates, _ = prepare(records, self.enterer.layout, self.options)
-        after = replace(after, model=clusterer.model.to_dict() if clusterer.model else None)
-        keys = fresh.each(partial(add_keys, clusterer.search))
-        if self.manifest.rows:
-            candidates.drop()
-            records.drop()
-            keys = fresh.each(partial(_add_probes, clusterer.search)).keep()
-            old += old.only("entries").then(partial(add_keys, clusterer.search)).keep()
-            grouped = self._regroup(changes, keys, FlowShelf(old.only, shards), clusterer)
+        # Go on with the stored statistics and model or, to compact the state, work them out again from all the rows.
+        from_scratch = self.regroups or not self.manifest.rows
+        if search := self._stored_search(given, changed):
+            compacts, options, whole = False, replace(self.options, spec=search.spec), None
+            options = replace(options, model=options.model or self.manifest.fitted)
         else:
-            grouped = _Grouped(records, candidates, clusterer, changes.fresh.only("heritage"), 0)
-        return self._finish(after, changes, FlowShelf(old.only, shards), grouped, keys.only("keys"), old)
+            compacts, options = True, replace(self.options, spec=settled(rows, self.options.spec, self.roles))
+            records = tokenise(as_side(rows, LEFT), options.spec, {LEFT: self.roles})
+            search = group_search(records, options)
+            whole = group_records(records, search, self.roles, options) if from_scratch or options.fits_model else None
+            options = replace(options, model=whole.model if whole else options.model)
+        clusterer = Clusterer(search, self.roles, options.threshold, options.model, Rules())
 
-    def _collapsed(self, rows: Flow) -> Flow:
-        return rows.then(partial(collapse, {"left": self.enterer.layout})).keep()
+        # Group the fresh rows together with the stored groups that they, a loss or a decision touch.
+        counts, named = Counter[str](), given.of([EVENTS.at(0, schema_of(EVENTS).empty_table())])
+        next_group = first_free_id(rows, self.seed) if self.seed else self.manifest.facts["next_group"]
+        if regrouped := changed or self.decisions_changed or self.regroups or not parent:
+            touched = changes.only(TOUCHED)
+            if changes.count(FRESH) and not from_scratch:
+                touched += neighbours(fresh, stored, None if compacts else parent, clusterer, settings.exhaustive)
+            picked = None if from_scratch else members(touched, stored)
+            assert self.roles.key is not None
+            chosen = chosen_rows(rows, stored, changes, picked, self.roles.key, self.seed)
+            if not (from_scratch and whole):
+                whole = group_records(tokenise(chosen, search.spec, {LEFT: self.roles}), search, self.roles, options)
+            named = with_ids(whole.answers.only(ANSWERS) + chosen.only(HERITAGE), self.manifest.run + 1, next_group)
+            counts = whole.counts + named.counts
+        answers = current_answers(named.only(NAMED) if self.regroups else named + stored + changes.only(GONE))
 
-    def _regroup(self, changes: Changes, keys: Flow, shelf: Shelf, clusterer: Clusterer) -> "_Grouped":
-        """Start the usual grouping on the fresh rows and the groups that they, or a loss or a decision, touch."""
-        exhaustive, touched = self.options.exhaustive, changes.effects.only("touched")
-        if changes.added:
-            touched += neighbours(changes, Nearby() if exhaustive else Nearby.of(keys), shelf, clusterer, exhaustive)
-        stored, count = members(touched, changes.effects.only("gone"), shelf)
-        fresh = changes.fresh.only("entries").each(partial(to_collapse, touched.shards))
-        records = self._collapsed(stored.only("left_rows") + fresh)
-        clusterer = replace(clusterer, rules=self.options.decisions.rules(records, "left"))
-        candidates = candidate_pairs(records, clusterer.search, clusterer.rules, exhaustive)
-        return _Grouped(records, candidates, clusterer, (stored + changes.fresh).only("heritage"), count)
+        manifest = replace(self.manifest, model=options.model.to_dict() if options.model else None)
+        manifest = manifest.with_facts(next_group=next_group + counts["issued"], groups=answers.counts["groups"])
+        if settings.dry_run:
+            merges, splits = (f"{counts[kind]:,}" for kind in ("merges", "splits"))
+            log.warning("this dry run stored nothing; a real one would log %s merges and %s splits", merges, splits)
+        elif compacts:
+            decided = self._about_present_rows(records) if self.purges else self.decided
+            self._rewrite(manifest, rows, answers.only(ANSWERS) + named.only(EVENTS), search, decided)
+        elif regrouped:
+            self._append(manifest, fresh, of_run(answers, manifest.run + 1) + named.only(EVENTS), search, changes)
 
-    def _finish(
-        self, after: Manifest, changes: Changes, shelf: Shelf, grouped: "_Grouped", keys: Flow, old: Flow | None = None
-    ) -> tuple[Snapshot, Counter[str]]:
-        """Name the groups and commit. Given the `old` parcels, write the state afresh."""
-        facts, search = after.facts, grouped.clusterer.search
-        answers, cut = answer_rows(grouped.records, grouped.candidates, grouped.clusterer)
-        named = with_ids(answers.only("answers") + grouped.heritage, after.run + 1, facts["next_group"])
-        counts = named.counts
-        facts = facts | {
-            "next_group": facts["next_group"] + counts["issued"],
-            "groups": facts["groups"] - grouped.touched + counts["groups"],
-        }
-        answers = (named + old if old else named).only("answers").then(partial(_ask, search.shards)).keep()
-        asks = answers.only("asks") + changes.fresh.only("rows")
-        others = shelf.meet(asks, ["rows"], partial(lend_stored, self.lent, search.shards))
-        parcels = changes.fresh + keys + answers + others
-        parcels += old.only("rows", "entries", "keys") if old else changes.effects.only("gone")
+        counts["rows"], counts["groups"] = answers.counts["rows"], answers.counts["groups"]
+        counts["matched"] = counts["rows"] - counts["groups"]
+        trace = Trace(rows.of([]), rows.of([]), clusterer, settings.exhaustive, whole=False)
+        return Grouped(rows, Outcome(answers, search.statistics, options.model, counts, trace), named.only(EVENTS))
 
-        events = self.site.spark.createDataFrame([], EVENTS).where("false")
-        if counts["events"]:
-            events = named.only("events").frame(self.site.spark, lambda parts: parts.values(), events.schema)
-        if old and self.snapshot:
-            events = events.union(events_of(self.site))
-        basis = Basis(search.statistics, search.budget) if old else None
-        parent = self.manifest if self.snapshot else None
-        written = publish(self.site, parent, replace(after, facts=facts), parcels, STORED, events, basis, self.scratch)
-        return written, grouped.candidates.counts + Counter(cut=cut)
+    def _with_stored(self, given: Flow) -> tuple[Flow, Flow]:
+        if self.parent is None:
+            return given, given.of([ROWS.at(0, no_rows(self.intake))])
+        settings = self.options.settings
+        given = self.parent.beside(given, settings.shards, all_pairs=settings.exhaustive)
+        return given, self.parent.live_rows(given, self.intake, repack=self.repacks or self.regroups).keep()
 
+    def _refuse_mass_deletion(self, changes: Flow) -> None:
+        settings, deleted, rows = self.options.settings, changes.counts["deleted"], self.manifest.rows
+        if settings.snapshot and deleted > settings.max_deleted * rows:
+            raise DataError(
+                f"the snapshot lacks {deleted:,} of the state's {rows:,} rows, which would be deleted; check the "
+                "input, or allow that with max_deleted=1 (--max-deleted 1)"
+            )
 
-@dataclass(frozen=True)
-class _Grouped:
-    records: Flow
-    candidates: Flow
-    clusterer: Clusterer
-    heritage: Flow
-    touched: int  # stored groups
+    def _stored_search(self, given: Flow, changed: int) -> Search | None:
+        """None if the state is to be compacted."""
+        parent, forced = self.parent, self.regroups or self.repacks or self.purges
+        if parent is None or parent.outdated or forced:
+            return None
+        if (changed or self.decisions_changed) and parent.manifest.is_due(changed):
+            return None
+        search = group_search(given, replace(self.options, spec=parent.manifest.spec), parent.statistics)
+        return search if parent.has_keys_for(search) else None
 
+    def _about_present_rows(self, records: Flow) -> decisions.Listed:
+        """A key may itself be personal data, such as an e-mail address."""
+        return decisions.about(
+            self.decided, {self.roles.pinned[pin] for pin in records.table(LEFT.pins)["pin"].to_pylist()}
+        )
 
-def _add_probes(search: Search, shard: int, parts: Parts) -> Iterator[Parcel]:
-    keys = keys_of(parts["entries"], search)
-    yield Parcel(shard, "keys", keys)
-    yield from probes(parts["entries"], keys, shard)
+    def _rewrite(
+        self, manifest: Manifest, rows: Flow, sections: Flow, search: Search, decided: decisions.Listed
+    ) -> None:
+        run = manifest.run + 1
+        sections += rows.only(ROWS) + rows.of([DECISIONS.at(0, decisions.as_table(decided, run))])
+        if self.parent:
+            sections += self.table.events(self.parent.version, rows)
+        manifest = manifest.with_facts(decisions_of=run if decided else None)
+        rewrite(self.table, self.parent, manifest, sections, enter(rows, search, self.roles), search)
 
-
-def _compact(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    if "rows" in parts:
-        entries = live(parts, "entries")
-        yield from send_to_rows("rows", live(parts, "rows"), shards)
-        yield from send_to_rows("entries", entries, shards)
-        yield from send_to_rows("answers", answers_of(entries, parts["answers"]), shards)
-
-
-def _ask(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    answers = parts["answers"]
-    return send_answers(answers_of(answers.group_by("row").aggregate([]), answers), shards)
+    def _append(self, manifest: Manifest, fresh: Flow, sections: Flow, search: Search, changes: Flow) -> None:
+        assert self.parent is not None
+        sections += fresh.only(ROWS) + changes.only(GONE)
+        if self.decisions_changed:
+            run = manifest.run + 1
+            sections += fresh.of([DECISIONS.at(0, decisions.as_table(self.decided, run))])
+            manifest = manifest.with_facts(decisions_of=run)
+        append(self.parent, manifest, sections, enter(fresh, search, self.roles), changes.count(GONE))

@@ -1,4 +1,4 @@
-"""Find the stored groups that a run touches, and fetch all their rows."""
+"""Find the stored groups that a run touches, and pick out their rows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,75 +9,100 @@ import pyarrow as pa
 
 from fuzzyspark.arrays import find
 from fuzzyspark.blocking.scoring import scored
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, send_by_id
-from fuzzyspark.pipeline.steps import candidate_pairs
+from fuzzyspark.channels import CANDIDATES, LEFT, PARTNERS, RIGHT
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
+from fuzzyspark.engine.rows import ROW, send_to_rows
+from fuzzyspark.pipeline.blocking import find_candidates
+from fuzzyspark.pipeline.records import tokenise
 from fuzzyspark.resolve.clustering import Clusterer
 from fuzzyspark.resolve.decisions import Rules
-from fuzzyspark.store.entries import among, live, send_to_rows
-from fuzzyspark.store.nearby import SCANNED, Nearby, collapse_with_stored, send_stored
-from fuzzyspark.store.shelves import Shelf
-from fuzzyspark.store.sieve import Sieve, wanted
-from fuzzyspark.store.state.answers import send_by, with_groups
-from fuzzyspark.store.state.changes import Changes, heritage
+from fuzzyspark.roles import Roles
+from fuzzyspark.store.changes import FRESH, NO_GROUP, TOUCHED, labels_of, send_by
+from fuzzyspark.store.entries import as_side
+from fuzzyspark.store.schema import ANSWERS, ROWS
+from fuzzyspark.store.search import both_sides, with_stored_records
+from fuzzyspark.store.snapshot import Snapshot, is_among
+from fuzzyspark.store.state.identity import HERITAGE
+from fuzzyspark.store.state.seeds import seed_ids
+
+_NEAR_RECORDS = Channel("near_records", id=pa.int64())
+_NEAR_ROWS = Channel("near_rows", row=pa.int64())
+_GROUPED = Channel("grouped", row=pa.int64(), group=pa.int64())
+_MEMBERS = Channel("touched_rows", row=pa.int64())
 
 
-def to_collapse(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    """A stage: `entries` on their way to `collapse`."""
-    return send_by_id("left_rows", parts["entries"], "hash", shards)
+def neighbours(fresh: Flow, stored: Flow, index: Snapshot | None, clusterer: Clusterer, exhaustive: bool) -> Flow:
+    """The groups that are TOUCHED by an edge from a fresh row to one of theirs.
 
-
-def neighbours(changes: Changes, nearby: Nearby, shelf: Shelf, clusterer: Clusterer, exhaustive: bool) -> Flow:
-    """The groups `touched` by an edge from a fresh row to one of theirs."""
-    shards, layout = clusterer.search.shards, clusterer.layout
+    Without an `index` whose keys can be used, all the `stored` rows are searched.
+    """
+    roles, search = Roles(clusterer.roles.texts, typical=False), clusterer.search
     # A row may tie several groups together, so it keeps its lesser candidates too.
-    search = replace(clusterer.search, right="right", budget=replace(clusterer.search.budget, margin=np.inf))
-    ours = changes.fresh.only("entries").each(partial(to_collapse, shards))
-    theirs = shelf.meet(changes.effects.only("gone"), (*SCANNED, "answers"), partial(_sift, nearby, shards))
-    layouts = {"left": layout, "right": replace(layout, source="group")}
-    records = (ours + theirs).then(partial(collapse_with_stored, layouts)).keep()
-    candidates = candidate_pairs(records, search, Rules(), exhaustive)
-    near = (candidates.only("candidates", "partners") + records.only("left_records")).then(partial(_near, clusterer))
-    return (near + records.only("right_records")).then(partial(_their_groups, shards))
+    search = replace(search, right=RIGHT, budget=replace(search.budget, margin=np.inf))
+    ours = tokenise(as_side(fresh, LEFT), search.spec, {LEFT: roles})
+    if index and not exhaustive:
+        records = with_stored_records(ours, index, search, roles)
+    else:
+        records = both_sides(ours, tokenise(as_side(stored, RIGHT), search.spec, {RIGHT: roles}))
+    candidates = find_candidates(records, search, Rules(), exhaustive)
+    near = (candidates.only(CANDIDATES, PARTNERS) + records.only(LEFT.records)).then(partial(_near_records, clusterer))
+    rows = (near + records.only(RIGHT.members)).then(partial(_near_rows, search.shards))
+    return (rows + stored.only(ANSWERS)).then(partial(_their_groups, search.shards))
 
 
-def members(touched: Flow, gone: Flow, shelf: Shelf) -> tuple[Flow, int]:
-    """A kept flow of the live rows of the `touched` groups, as `left_rows` and `heritage`, and how many groups."""
-    shards, groups = touched.shards, touched.then(_distinct).keep()
-    found = shelf.meet(gone, ("entries", "answers", "gone"), partial(_fetch, Sieve.of(groups, "groups"), shards))
-    return (found + groups.only("groups")).then(partial(_confirm, shards)).keep(), groups.counts["groups"]
+def members(touched: Flow, stored: Flow) -> Flow:
+    """The numbers of the stored rows in the TOUCHED groups, for `chosen_rows`."""
+    grouped = stored.only(ANSWERS).each(partial(_by_group, stored.shards))
+    return (touched.only(TOUCHED) + grouped).then(partial(_members, stored.shards))
 
 
-def _sift(nearby: Nearby, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    entries, keys = nearby.sift(parts)
-    return send_stored(with_groups(entries, parts["answers"]), keys, shards)
+def chosen_rows(rows: Flow, stored: Flow, changes: Flow, touched: Flow | None, key: str, seed: str | None) -> Flow:
+    """A kept flow of the current `rows` that are to be grouped, as the LEFT table, with their HERITAGE.
+
+    They are the fresh ones and the `touched` members, or all without those. `seed` is a column of earlier group ids.
+    """
+    tables = rows.only(ROWS) + stored.only(ANSWERS) + changes.only(FRESH)
+    return (tables if touched is None else tables + touched).then(partial(_choose, key, seed)).keep()
 
 
-def _near(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    for batch in scored(clusterer.search, parts["left_records"], parts["candidates"], parts["partners"]):
+def _near_records(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
+    for batch in scored(clusterer.search, parts[LEFT.records], parts[CANDIDATES], parts[PARTNERS]):
         strong = clusterer.scores(batch)["strength"] >= clusterer.edge_bar
         # A row belongs with its twin, whatever the model makes of them.
         near = batch.right[strong | (batch.left == batch.right)]
-        yield from send_by_id("near", pa.table({"id": near}), "id", clusterer.search.shards)
+        yield from _NEAR_RECORDS.by_id(pa.table({"id": near}), "id", clusterer.search.shards)
+
+
+def _near_rows(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    rows = parts[RIGHT.members]
+    near = find(rows["id"].to_numpy(), parts[_NEAR_RECORDS]["id"].to_numpy()) >= 0
+    return send_to_rows(_NEAR_ROWS, rows.select([ROW]).filter(near), shards)
 
 
 def _their_groups(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    records = parts["right_records"]
-    near = find(records["id"].to_numpy(), parts["near"]["id"].to_numpy()) >= 0
-    return send_by("touched", records.select(["group"]).filter(near), "group", shards)
+    answers = parts[ANSWERS]
+    return send_by(TOUCHED, answers.select(["group"]).filter(is_among(answers, parts[_NEAR_ROWS])), "group", shards)
 
 
-def _distinct(shard: int, parts: Parts) -> Iterator[Parcel]:
-    return wanted("groups", np.unique(parts["touched"]["group"].to_numpy()), shard)
+def _by_group(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    return send_by(_GROUPED, parts[ANSWERS].select([ROW, "group"]), "group", shards)
 
 
-def _fetch(sieve: Sieve, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    answers = parts["answers"].select(["row", "run", "group"])
-    ever = among(parts["entries"], answers.filter(sieve.passes(answers["group"].to_numpy())))
-    return send_by("found", with_groups(live(parts, "entries", ever), answers), "group", shards)
+def _members(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    rows = parts[_GROUPED]
+    touched = find(rows["group"].to_numpy(), parts[TOUCHED]["group"].to_numpy()) >= 0
+    return send_to_rows(_MEMBERS, rows.select([ROW]).filter(touched), shards)
 
 
-def _confirm(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
-    groups = parts["groups"]["value"].to_numpy().view(np.int64)
-    found = parts["found"].filter(find(parts["found"]["group"].to_numpy(), groups) >= 0)
-    yield from send_by_id("left_rows", found.drop_columns(["group"]), "hash", shards)
-    yield from send_to_rows("heritage", heritage(found, found["group"], changed=False), shards)
+def _choose(key: str, seed: str | None, shard: int, parts: Parts) -> Iterator[Parcel]:
+    rows, fresh = parts[ROWS], parts[FRESH]
+    if _MEMBERS in parts:
+        rows = rows.filter(is_among(rows, parts[_MEMBERS]) | is_among(rows, fresh))
+    numbers = rows[ROW].to_numpy()
+    new = find(numbers, fresh[ROW].to_numpy())
+    was = seed_ids(rows[seed]) if seed else np.append(fresh["was"].to_numpy(), NO_GROUP)[new]
+    if ANSWERS in parts:
+        answers = parts[ANSWERS]
+        was[new < 0] = answers["group"].to_numpy()[find(numbers[new < 0], answers[ROW].to_numpy())]
+    yield LEFT.rows.at(shard, rows)
+    yield HERITAGE.at(shard, pa.table({ROW: numbers, "label": labels_of(rows[key]), "was": was, "stayed": new < 0}))

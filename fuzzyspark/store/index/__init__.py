@@ -1,1 +1,0 @@
-"""A stored index: a reference that is normalised and tokenised once, and kept in step as it changes."""

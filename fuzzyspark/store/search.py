@@ -1,0 +1,99 @@
+"""Find, through the stored inverted index, the records that share a blocking key with some others.
+
+Every stored record under one of those keys is fetched, so the token join finds what it would in the whole store.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuzzyspark.arrays import U64, find, firsts, offsets_of
+from fuzzyspark.blocking.folded_postings import KEYS, sketch_columns
+from fuzzyspark.blocking.inverted_index import postings_of
+from fuzzyspark.blocking.keys import ORDER_BITS
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.channels import LEFT, RIGHT
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter, shard_of
+from fuzzyspark.engine.rows import ROW, send_to_rows
+from fuzzyspark.pipeline.records import collapse
+from fuzzyspark.progress import progress
+from fuzzyspark.roles import Roles
+from fuzzyspark.store.entries import ORDER, blocking_keys, own_keys
+from fuzzyspark.store.schema import ENTRIES, INVERTED_INDEX, KEY, PROBES, ROW_NUMBERS, key_shards
+from fuzzyspark.store.snapshot import Snapshot, is_among, live
+
+_HITS = Channel("hits", blocking_key=pa.int64(), row=pa.int64())
+_POSTED = Channel("posted", row=pa.int64(), keys=None)  # the postings of those rows, folded
+
+
+def with_stored_records(records: Flow, snapshot: Snapshot, search: Search, roles: Roles) -> Flow:
+    """A kept flow of LEFT records, joined by the stored rows that they can match, and the `pinned` ones, as RIGHT."""
+    progress(0.2, "reading the index")
+    shards = snapshot.manifest.shards
+    probes = records.only(LEFT.records).each(partial(_probe, search, shards)).then(_distinct, shards).keep()
+    hits = snapshot.table.posting_lists(snapshot.version, probes, shards).each(partial(_hits, shards))
+    entries = snapshot.meet(hits, [ENTRIES], partial(_fetch, roles, search.shards))
+    return both_sides(records, entries.then(partial(_collapse, roles)).keep(), search.statistics.records)
+
+
+def both_sides(left: Flow, right: Flow, whole: int | None = None) -> Flow:
+    """Two kept flows of records as one. If `right` is only a part of its table, the count is that of the `whole`."""
+    records = left + right
+    records.counts = left.counts + right.counts
+    if whole is not None:
+        records.counts[RIGHT.records.name] = whole
+    return records
+
+
+def _probe(search: Search, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    records = parts[LEFT.records]
+    keys = blocking_keys(postings_of(records, search)["key"].to_numpy())
+    probes = pa.table({KEY: np.append(keys, own_keys(records["id"].to_numpy()))})
+    return PROBES.scatter(probes, key_shards(probes[KEY], shards), shards)
+
+
+def _distinct(shard: int, parts: Parts) -> Iterator[Parcel]:
+    keys = np.sort(parts[PROBES][KEY].to_numpy())
+    keys = keys[firsts(keys)]
+    yield PROBES.at(shard, pa.table({KEY: keys}))
+    yield counter(shard, **{f"probes_{shard}": len(keys)})
+
+
+def _hits(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    keys, lists = parts[INVERTED_INDEX][KEY].to_numpy(), parts[INVERTED_INDEX][ROW_NUMBERS]
+    hits = {KEY: np.repeat(keys, pc.list_value_length(lists).to_numpy()), ROW: pc.list_flatten(lists)}
+    return send_to_rows(_HITS, pa.table(hits), shards)
+
+
+def _fetch(roles: Roles, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    entries = parts[ENTRIES]
+    hits = parts.get(_HITS, pa.schema(list(_HITS.columns.items())).empty_table())
+    wanted = is_among(entries, hits)
+    if roles.pinned:
+        wanted |= pc.is_in(entries[roles.key].cast(pa.string()), value_set=pa.array(roles.pinned)).to_numpy()
+    entries = live(entries.filter(wanted), parts)
+
+    owner = find(hits[ROW].to_numpy(), entries[ROW].to_numpy())
+    order = np.flatnonzero(owner >= 0)
+    order = order[np.argsort(owner[order])]
+    keys = hits[KEY].to_numpy()[order].view(U64) << ORDER_BITS | entries[ORDER].to_numpy()[owner[order]]
+    offsets = offsets_of(np.bincount(owner[order], minlength=len(entries))).astype(np.int32)
+    sketches = sketch_columns(entries)
+    posted = entries.select([ROW, *sketches]).append_column(KEYS, pa.ListArray.from_arrays(offsets, keys))
+    yield from RIGHT.normalised.by_id(entries.drop_columns([ORDER, *sketches]), "hash", shards)
+    yield from _POSTED.scatter(posted, shard_of(entries["hash"].to_numpy(), shards), shards)
+
+
+def _collapse(roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:
+    """The pipeline's `collapse`, after which the records carry their stored postings."""
+    for parcel in collapse({RIGHT: roles}, shard, parts):
+        if parcel.channel == RIGHT.records:
+            records, posted = parcel.table, parts[_POSTED]
+            posted = posted.take(find(records[ROW].to_numpy(), posted[ROW].to_numpy())).drop_columns([ROW])
+            for name in posted.column_names:
+                records = records.append_column(name, posted[name])
+            parcel = parcel._replace(table=records)
+        yield parcel
