@@ -21,7 +21,7 @@ _WRITER_FEATURES = {
     *("appendOnly", "changeDataFeed", "checkConstraints", "columnMapping", "deletionVectors"),
     *("generatedColumns", "invariants", "timestampNtz"),
 }
-_IDENTITY_COLUMNS = 6  # the writer version that brought them
+_FILLED_BY_DELTA = (b"delta.generationExpression", b"delta.identity.")  # notes on a column
 
 
 def require_plain_path(path: Path) -> None:
@@ -57,9 +57,10 @@ def check_delta(schema: pa.Schema, destination: Destination) -> None:
     with _one_line(destination, "write"):
         table = DeltaTable(require_local(destination))
         protocol, settings = table.protocol(), table.metadata().configuration
-    unknown = set(protocol.writer_features or ()) - _WRITER_FEATURES
-    if unknown or protocol.min_writer_version == _IDENTITY_COLUMNS:
-        raise needs_spark_error(destination, f"has the feature {min(unknown, default='identityColumns')}")
+    if unknown := set(protocol.writer_features or ()) - _WRITER_FEATURES:
+        raise needs_spark_error(destination, f"has the feature {min(unknown)}")
+    if any(note.startswith(_FILLED_BY_DELTA) for field in schema_of(table) for note in field.metadata or ()):
+        raise needs_spark_error(destination, "has a generated column")
     if destination.mode != "append" and settings.get("delta.appendOnly") == "true":
         raise DataError(f'{destination} is an append-only table; use mode = "append"')
     if destination.mode != "overwrite":
@@ -90,7 +91,10 @@ def change_delta(rows: pa.Table, destination: Destination) -> None:
         table = DeltaTable(require_local(destination))
         if destination.mode == "overwrite":
             fresh = _reader(Rows.of(rows).cast(portable))
-            write_deltalake(table, fresh, mode="overwrite", schema_mode="overwrite", session_config=_IN_ORDER)
+            kept = [name for name in table.metadata().partition_columns if name in rows.column_names]
+            write_deltalake(
+                table, fresh, mode="overwrite", schema_mode="overwrite", partition_by=kept, session_config=_IN_ORDER
+            )
             return
         held = converted(schema_of(table), portable)
         if destination.mode == "append":

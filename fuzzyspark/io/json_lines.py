@@ -60,6 +60,7 @@ def parsed(lines: Iterable[str | bytes], source: Source, first_number: int | Non
         except (ValueError, RecursionError, ArithmeticError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else str(error)
             cause = "two objects, or other text after the first" if cause == "Extra data" else cause
+            cause = "it starts an array" if text[:1] in ("[", b"[") else cause
             place = "a line" if first_number is None else f"line {first_number + at}"
             raise DataError(
                 f"cannot read {place} of {source} as JSON Lines ({cause}); put one whole object on each line"
@@ -70,10 +71,6 @@ def parsed(lines: Iterable[str | bytes], source: Source, first_number: int | Non
 def schema_of(shape: Shape, source: Source) -> pa.Schema:
     if not shape.fields:
         raise DataError(f"{source} has no columns; check that it is the right input")
-    seen: dict[str, str] = {}
-    for name in sorted(shape.fields):
-        if seen.setdefault(name.casefold(), name) != name:
-            raise DataError(f"{source} has both the keys {seen[name.casefold()]!r} and {name!r}; spell them alike")
     return pa.schema(list(shape.type))
 
 

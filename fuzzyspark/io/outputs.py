@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from fuzzyspark.io.checks import require_local
 from fuzzyspark.io.destinations import Destination
 from fuzzyspark.io.files import part_name, write_file
 from fuzzyspark.io.merging import key_columns
-from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.rows import Rows, repeated_name
 from fuzzyspark.io.temporary import temporary_folder
 
 Commit = Callable[[], object]
@@ -21,11 +22,10 @@ Commit = Callable[[], object]
 class Output(ABC):
     def __init__(self, names: list[str], destination: Destination) -> None:
         self.destination = destination
-        folded = [name.casefold() for name in names]
-        if repeated := [name for name in names if folded.count(name.casefold()) > 1]:
-            raise ConfigError(f"the rows for {destination} have two columns named {repeated[0]!r}; rename one")
+        if repeated := repeated_name(names):
+            raise ConfigError(f"the rows for {destination} have two columns named {repeated!r}; rename one")
         key_columns(names, destination)
-        if destination.missing == "flag" and destination.flag_column.casefold() in folded:
+        if destination.missing == "flag" and repeated_name([*names, destination.flag_column]):
             raise ConfigError(
                 f"the rows for {destination} have a column {destination.flag_column!r}; choose another flag_column"
             )
@@ -37,7 +37,7 @@ class Output(ABC):
         appends = destination.mode == "append" and destination.local and destination.kind != "delta"
         return destination.is_file or bool(appends)
 
-    @property
+    @cached_property
     def is_in_place(self) -> bool:
         """Whether the destination changes by a commit of its own, and not by a rename.
 

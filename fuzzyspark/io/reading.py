@@ -8,7 +8,7 @@ from fuzzyspark.errors import DataError
 from fuzzyspark.io.checks import check, require_local
 from fuzzyspark.io.endpoints import Source
 from fuzzyspark.io.header import spelt_as
-from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.rows import Rows, repeated_name
 
 
 def read_rows(source: Source, wanted: Sequence[str]) -> Rows:
@@ -40,4 +40,6 @@ def read_rows(source: Source, wanted: Sequence[str]) -> Rows:
 def named_as_wanted(names: Sequence[str], wanted: Sequence[str], source: Source) -> list[str]:
     if not names:
         raise DataError(f"{source} has no columns; check that it is the right input")
+    if source.path and (name := repeated_name(names)):
+        raise DataError(f"{source} has two columns named {name!r}, if case is ignored; rename one")
     return spelt_as(names, wanted, source)

@@ -1,5 +1,6 @@
 """Rows on their way in or out, and the types that a file or table can hold."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -84,6 +85,12 @@ def portable(kind: pa.DataType) -> pa.DataType:
     if types.is_unsigned_integer(kind):
         return _SIGNED[kind.bit_width]
     return pa.string() if types.is_time(kind) else typed(kind)
+
+
+def repeated_name(names: Sequence[str]) -> str | None:
+    """Spark, Delta and most databases ignore the case of a column's name."""
+    counts = Counter(name.casefold() for name in names)
+    return next((name for name in names if counts[name.casefold()] > 1), None)
 
 
 def spelt_in(names: Sequence[str], known: Sequence[str], destination: object) -> list[str]:

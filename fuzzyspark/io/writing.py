@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from fuzzyspark.engine import is_spark_frame
-from fuzzyspark.errors import ConfigError
+from fuzzyspark.errors import ConfigError, DataError
 from fuzzyspark.io.checks import check, needs_spark
 from fuzzyspark.io.destinations import Destination, Written
 from fuzzyspark.io.files import part_name, write_file
@@ -77,10 +77,16 @@ def _build(shared: Sequence[Output], enter: Callable[[Any], Path]) -> tuple[int,
     destination = shared[0].destination
     assert destination.local
     target = real_place(destination.local)
-    draft = enter(beside(target))
+    draft, before = enter(beside(target)), _version(target)
+
+    def replace() -> None:
+        if destination.mode != "overwrite" and _version(target) != before:
+            raise DataError(f"something else wrote {destination} during this run, so it is left as it is; run again")
+        publish(draft, target)
+
     if not shared[0].is_one_file:
         shared[0].build_folder(draft)
-        return 0, lambda: publish(draft, target)
+        return 0, replace
     if destination.kind == "excel":
         from fuzzyspark.io.excel_writer import check_size
 
@@ -89,5 +95,9 @@ def _build(shared: Sequence[Output], enter: Callable[[Any], Path]) -> tuple[int,
     sheets = [(output.rows(draft.with_name(f"parts{at}")), output.destination) for at, output in enumerate(shared)]
     escaped = write_file(sheets, draft)
     if destination.is_file:
-        return escaped, lambda: publish(draft, target)
+        return escaped, replace
     return escaped, lambda: add_to_folder(draft, target, part_name(destination))
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None

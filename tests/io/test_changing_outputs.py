@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, write_deltalake
 
 from fuzzyspark import io
-from fuzzyspark.errors import ConfigError, DataError
+from fuzzyspark.errors import ConfigError, DataError, NeedsSpark
 from fuzzyspark.io import Destination
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and signals")
@@ -159,3 +159,38 @@ for path in ("out.xlsx", "out.csv", "out.parquet", "out.jsonl"):
     lines = run_python(code, folder).stdout.splitlines()
     assert len(lines) == 4 and all(line.startswith("LimitError") and "TMPDIR" in line for line in lines), lines
     assert [path.name for path in folder.rglob("*")] == ["tmp"]
+
+
+@pytest.mark.parametrize("path", ["out.csv", "out.delta"])
+def test_rows_that_another_run_adds_meanwhile_are_not_replaced(local, monkeypatch, path):
+    from fuzzyspark.io import writing
+
+    check, calls = writing.check, []
+
+    def interrupted(*arguments):
+        calls.append(check(*arguments))
+        if len(calls) == 2:  # the last look before the rename
+            local.save({"id": ["theirs"]}, path)
+
+    monkeypatch.setattr(writing, "check", interrupted)
+    with pytest.raises(DataError, match="something else wrote"):
+        local.save({"id": ["ours"]}, path, mode="append")
+    assert local.load(path)[1] == [("theirs",)]
+
+
+def test_a_partitioned_delta_table(local):
+    write_deltalake("out.delta", pa.table({"id": [1], "year": [2023]}), partition_by="year")
+    local.save({"year": [2024], "id": [2]}, "out.delta", mode="append")
+    local.save({"year": [2025], "id": [1]}, "out.delta", mode="merge", keys=["id"])
+    assert local.load("out.delta") == (["id", "year"], [(1, 2025), (2, 2024)])
+    local.save({"id": [3], "year": [2026]}, "out.delta", mode="overwrite")
+    assert DeltaTable("out.delta").metadata().partition_columns == ["year"]
+    local.save({"name": ["Ann"]}, "out.delta", mode="overwrite")
+    assert local.load("out.delta") == (["name"], [("Ann",)])
+
+
+def test_a_generated_column_is_left_to_spark(local):
+    twice = pa.field("twice", pa.int64(), metadata={"delta.generationExpression": "id * 2"})
+    DeltaTable.create("out.delta", pa.schema([("id", pa.int64()), twice]))
+    with pytest.raises(NeedsSpark, match="generated column"):
+        local.check({"id": [1]}, "out.delta", mode="append")

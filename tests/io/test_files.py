@@ -150,10 +150,10 @@ def test_json_lines_come_back_as_they_were(engine, folder):
     ("path", "content", "message"),
     [
         ("in.jsonl", '{"name": "Ann"}\n{"name": \n', "line 2 .* as JSON Lines"),
-        ("in.json", '[\n  {"name": "Ann"}\n]\n', "as JSON Lines"),
+        ("in.json", '[\n  {"name": "Ann"}\n]\n', "starts an array"),
         ("in.jsonl", '{"name": "Ann"}{"name": "Bob"}\n', "two objects"),
         ("in.jsonl", '{"name": "Ann", "name": "Bob"}\n', "one key twice"),
-        ("in.jsonl", '{"name": "Ann"}\n{"Name": "Bob"}\n', "both the keys"),
+        ("in.jsonl", '{"name": "Ann"}\n{"Name": "Bob"}\n', "two columns named"),
         ("in.jsonl", '{"name": "\\ud800"}\n', "surrogate"),
         ("in.jsonl", "", "no columns"),
         ("in.dat", "name\nAnn\n", "--format"),
