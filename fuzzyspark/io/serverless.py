@@ -37,6 +37,8 @@ def connector_options(endpoint: Endpoint) -> dict[str, str]:
             "give only one host, a port and a database, or use a cluster"
         )
     options = {"host": address.hostname, "port": address.port, "database": unquote(address.path[1:])}
+    if endpoint.protocol == "sqlserver":
+        options["encrypt"] = "true"  # as the driver has it; the connector's own default is false
     options |= {_CARRIED[name]: value for name, value in given.items()}
     options |= {"user": endpoint.user, "password": endpoint.password()}
     return {name: str(value) for name, value in options.items() if value}

@@ -100,7 +100,7 @@ def test_serverless_connectors_get_the_whole_url_or_none_of_it():
         return serverless.connector_options(Destination(url=url, table="t", user="etl"))
 
     assert options("jdbc:postgresql://db:6543/Crm") == {"host": "db", "port": "6543", "database": "Crm", "user": "etl"}
-    assert options(SERVER + ";encrypt=true") == {
+    assert options(SERVER) == {
         "host": "localhost",
         "database": "Crm",
         "encrypt": "true",
