@@ -107,6 +107,33 @@ def test_sales_by_name(database):
     ]
 
 
+def test_customer_master_over_two_nights(database, postgres):
+    def customers():
+        query = "SELECT customer_id, string_agg(system || id, ' ' ORDER BY system) FROM customer_links GROUP BY 1"
+        return {members: number for number, members in (line.split("|") for line in postgres.sql(query))}
+
+    postgres.sql((ROOT / "conf/data/master.sql").read_text(encoding="utf-8"))
+    main(["run", "conf/customer_master.toml"])
+    first = customers()
+    joined = ["billing1 crm3", "billing2 crm1 shop2", "billing4 shop1", "crm4 shop3", "crm6 shop5"]
+    assert sorted(members for members in first if " " in members) == joined and len(first) == 12
+    margaret = f"FROM customer_master WHERE customer_id = {first[joined[1]]}"
+    assert postgres.sql(f"SELECT name, address, phone, email {margaret}") == [
+        "Margaret Okafor|14 Larkspur Lane Portland 97205|503-555-0114|margaret.okafor@example.com"
+    ]
+
+    postgres.sql("UPDATE customer_master SET credit_limit = 500; DELETE FROM billing_accounts WHERE account = 3")
+    with open("conf/data/shop.csv", "a", encoding="utf-8") as shop:
+        shop.write('7,Eleanor,Vance,"9 Orchard Terrace, Boston 02116",evance@example.org\n')
+    main(["run", "conf/customer_master.toml"])
+    assert postgres.sql("SELECT customer_id FROM customer_master WHERE gone") == [first.pop("billing3")]
+    first["crm5 shop7"] = first.pop("crm5")
+    assert customers() == first
+    assert postgres.sql("SELECT name FROM customer_master WHERE email LIKE 'evance%' AND credit_limit = 500") == [
+        "Eleanor Vance"
+    ]
+
+
 def test_decisions_synonyms_names_and_a_saved_model():
     Path("decisions.csv").write_text("left,right,decision\n1019,40,same\n1005,11,different\n")
     Path("synonyms.csv").write_text("word,meaning\nSt,Street\n")

@@ -1,0 +1,20 @@
+"""`fuzzyspark purge STORE`."""
+
+import argparse
+
+import fuzzyspark as fs
+from fuzzyspark.cli.runtime import run_command
+from fuzzyspark.job import Job
+from fuzzyspark.job.runner import Run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE", help="the path of an index or a group state")
+
+
+def run(args: argparse.Namespace) -> list[str]:
+    def purged(run: Run) -> list[str]:
+        fs.purge(*filter(None, [run.spark, args.store]))
+        return [f"Purged {args.store} on {run.engine}: its files hold only its current rows"]
+
+    return run_command(args, Job([], other_stores=[args.store]), purged)
