@@ -24,7 +24,7 @@ from fuzzyspark.errors import ConfigError, DataError, StoreError, suggestion
 from fuzzyspark.model.model import Model
 from fuzzyspark.progress import log
 from fuzzyspark.roles import Roles
-from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, flag
+from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, column_name, flag
 from fuzzyspark.store.following import Followed, checked_follow
 from fuzzyspark.store.manifest import Manifest, differences, readings_of, spec_settings
 from fuzzyspark.store.publishing import LostRace
@@ -72,6 +72,8 @@ class Index(StoredReference):
         WorkSettings.of(**work)
         if model is not None and train is not None:
             raise ConfigError("model and train are both given; give a model, or the rows to fit one on")
+        if key is not None:
+            column_name("key", key)
         settings = LookupSettings(on=on, key=key, delimiters=delimiters, synonyms=synonyms, model=model, **work)
         new_engine = partial(engine_for, reference, role="reference")
         table = table_at(new_engine(settings.scratch, settings.memory), path)

@@ -22,6 +22,8 @@ COMMANDS = {
     "lookup": "find each input row's best matches in a reference",
     "group": "group the rows that are one thing, and choose a canonical row for each group",
     "index": "store a reference as an index on Delta, and keep it current",
+    "state": "list the merges, splits and decisions of stored groups",
+    "purge": "erase deleted rows from the files of an index or a group state",
     "review": "write a page for checking a result by eye and correcting it",
     "explain": "say why two rows were matched or were not",
     "evaluate": "measure a result's precision, recall and F1 against your labels",

@@ -4,6 +4,7 @@ import argparse
 import json
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import fuzzyspark as fs
 from fuzzyspark.cli import group, lookup
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> list[str]:
     _check_questions(args)
     by_values = [dict(full_pair(f"--{side}", text) for text in getattr(args, side)) for side in _SIDES]
     *sources, match = args.steps(args)
-    match = replace(match, settings=replace(match.settings, report=None, summary=None, save_model=None))
+    match = replace(match, settings=replace(match.settings, **_writing_nothing(args)))
     if args.pairs:
         sources.append(side_source_step("pairs", args.pairs, _SIDES))
 
@@ -54,11 +55,16 @@ def run(args: argparse.Namespace) -> list[str]:
     return run_command(args, Job([*sources, match]), explained)
 
 
+def _writing_nothing(args: argparse.Namespace) -> dict[str, Any]:
+    no_files = {"report": None, "summary": None, "save_model": None}
+    if getattr(args, "index", None):
+        return no_files | {"stale": "error" if args.stale == "error" else "warn"}
+    return no_files | ({"dry_run": True} if getattr(args, "state", None) else {})
+
+
 def _check_questions(args: argparse.Namespace) -> None:
-    if getattr(args, "state", None) or getattr(args, "index", None):
-        raise ConfigError("explain repeats a run on whole tables; name the table instead of --state or --index")
     if bool(args.left) != bool(args.right) or bool(args.pairs) == bool(args.pair or args.left):
         raise ConfigError("name the rows with --pair KEY KEY, or --left and --right, or else with --pairs FILE")
-    keyed = "reference_key" not in args or (args.key and args.reference_key)
+    keyed = "reference_key" not in args or (args.key and (args.reference_key or args.index))
     if (args.pair or args.pairs) and not keyed:
         raise ConfigError("pairs name rows by their keys; pass --key and --reference-key, or use --left and --right")

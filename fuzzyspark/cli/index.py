@@ -7,19 +7,16 @@ from typing import Any
 import fuzzyspark as fs
 from fuzzyspark.cli.column_options import add_column_options, columns_from
 from fuzzyspark.cli.endpoints import PLACE, add_source_options, side_source_step, source_step
-from fuzzyspark.cli.fields import add_field, given
 from fuzzyspark.cli.matching import add_option, options_and_tables
-from fuzzyspark.cli.runtime import run_command
+from fuzzyspark.cli.runtime import add_work_options, run_command, work_options
 from fuzzyspark.job import Job
 from fuzzyspark.job.decoding import keys_of
-from fuzzyspark.job.matching import open_index
 from fuzzyspark.job.runner import Run
 from fuzzyspark.job.sections import names_in
 from fuzzyspark.settings import MatchSettings
 
 _ROWS = "rows"
 _BUILDING = [keys_of(MatchSettings)[name] for name in ("key", "delimiters", "synonyms", "model")]
-_WORK = [keys_of(MatchSettings)[name] for name in ("scratch", "shards")]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,10 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     refresh = action("refresh", "Apply the reference's inserts, updates and deletes.", _refresh)
     refresh.add_argument("index", metavar="INDEX", help="the path of the index")
     refresh.add_argument("reference", metavar="REFERENCE", nargs="?", help="the rows now; not needed for a Delta table")
+    refresh.add_argument("--allow-empty", action="store_true", help="let a reference with no rows empty the index")
     for command in (build, refresh):
         add_source_options(command)
-        for key in _WORK:
-            add_field(command, key)
+        add_work_options(command)
 
     info = action("info", "Print an index's settings and size, and whether it is stale, as JSON.", _info)
     info.add_argument("index", metavar="INDEX", help="the path of the index")
@@ -57,7 +54,7 @@ def run(args: argparse.Namespace) -> list[str]:
 
 def _build(args: argparse.Namespace) -> list[str]:
     on = columns_from(args)
-    options, tables = options_and_tables(args, [*_BUILDING, *_WORK])
+    options, tables = options_and_tables(args, _BUILDING)
     wanted = names_in(*(column.reference_columns for column in on), options.get("key"))
     reference = source_step(args, _ROWS, args.reference, wanted=wanted)
     if args.train:
@@ -65,7 +62,7 @@ def _build(args: argparse.Namespace) -> list[str]:
 
     def built(run: Run) -> list[str]:
         frames = {step.name: run.source(step.name) for step in tables}
-        keywords = options | frames | _followed(run)
+        keywords = options | work_options(args) | frames | _followed(run)
         index = fs.Index.build(run.source(_ROWS), on, args.out, overwrite=args.overwrite, **keywords)
         return [f"Indexed {index.info()['rows']:,} rows at {args.out}, on {run.engine}"]
 
@@ -80,10 +77,11 @@ def _followed(run: Run) -> dict[str, Any]:
 
 def _refresh(args: argparse.Namespace) -> list[str]:
     def refreshed(run: Run) -> list[str]:
-        index = open_index(run.spark, args.index)
+        index = fs.Index.open(run.spark, args.index)
         # The stored columns find the header under a title, as they did for the build.
         wanted = names_in(*(column.reference_columns for column in index.on), index.key)
-        done = index.refresh(run.source(_ROWS, wanted) if args.reference else None, **given(args, _WORK))
+        rows = run.source(_ROWS, wanted) if args.reference else None
+        done = index.refresh(rows, allow_empty=args.allow_empty, **work_options(args))
         return [f"Refreshed {args.index} on {run.engine}: {done}"]
 
     steps = [source_step(args, _ROWS, args.reference)] if args.reference else []
@@ -92,6 +90,6 @@ def _refresh(args: argparse.Namespace) -> list[str]:
 
 def _info(args: argparse.Namespace) -> list[str]:
     def described(run: Run) -> list[str]:
-        return [json.dumps(open_index(run.spark, args.index).info(), indent=2, ensure_ascii=False)]
+        return [json.dumps(fs.Index.open(run.spark, args.index).info(), indent=2, ensure_ascii=False)]
 
     return run_command(args, Job([], other_stores=[args.index]), described)

@@ -17,6 +17,16 @@ INPUT, RESULT = "input", "result"
 _WRITTEN_OTHERWISE = ("from", "reference", "on", "names", "memory", "copy", "solid", "likely", "canonical")
 _HEADINGS = {
     "results": ("report", "summary", "save_model", "check_recall", "prefix"),
+    "stored groups": (
+        "state",
+        "deleted",
+        "snapshot",
+        "max_deleted",
+        "withdrawn",
+        "seed_ids",
+        "changed_since",
+        "dry_run",
+    ),
     "large tables": ("scratch", "shards"),
 }
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
+from fuzzyspark.cli.fields import add_field, given
 from fuzzyspark.errors import FuzzySparkError
 from fuzzyspark.io import Destination, Source
 from fuzzyspark.io.session import LocalOptions
@@ -33,6 +34,16 @@ def add_runtime_options(parser: argparse.ArgumentParser) -> None:
     add("--spark-conf", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="a local Spark setting")
     add("--quiet", action="store_true", help="show no progress and no warnings")
     add("--verbose", action="store_true", help="show each step, the work done, Spark's log and stack traces")
+
+
+def add_work_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that works on a store, and has no lookup or grouping to take these from."""
+    for name in ("scratch", "shards"):
+        add_field(parser, keys_of(WorkSettings)[name])
+
+
+def work_options(args: argparse.Namespace) -> dict[str, Any]:
+    return given(args, keys_of(WorkSettings).values())
 
 
 def runtime_from(args: argparse.Namespace) -> Runtime:

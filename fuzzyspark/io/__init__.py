@@ -20,6 +20,7 @@ from fuzzyspark.io.temporary import Terminated, ending_cleanly, one_line_disk_er
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from fuzzyspark.engine.local.spill import Workspace
     from fuzzyspark.io.spark.reading import SparkSession
 
 __all__ = [
@@ -47,7 +48,9 @@ __all__ = [
 ]
 
 
-def read(spark: SparkSession | None, source: Source, wanted_columns: Sequence[str] = ()) -> Any:
+def read(
+    spark: SparkSession | None, source: Source, wanted_columns: Sequence[str] = (), workspace: Workspace | None = None
+) -> Any:
     """The source's rows: a Spark frame or, without a session, an Arrow table that is on disk if it is large.
 
     CSV and Excel values are text, as typed, and an empty cell is null. `wanted_columns` find the header under a title,
@@ -62,7 +65,7 @@ def read(spark: SparkSession | None, source: Source, wanted_columns: Sequence[st
 
     rows = read_rows(source, wanted_columns)
     with one_line_disk_errors():
-        return held(rows.batches, rows.schema)
+        return held(rows.batches, rows.schema, workspace)
 
 
 def read_empty(source: Source, wanted_columns: Sequence[str] = ()) -> pa.Table:

@@ -35,12 +35,8 @@ def _plan_match(step: Match, frames: Mapping[str, Frame], spark: Any, runtime: R
         options["names"] = {default: name or None for default, name in step.names.items()}  # TOML has no null
     if not isinstance(step, Lookup):
         return plan_group(frames[step.from_], GroupSettings(**options))
-    reference = open_index(spark, step.index, stale=step.stale) if step.index else frames[step.reference or ""]
+    reference = fs.Index.open(spark, step.index, stale=step.stale) if step.index else frames[step.reference or ""]
     return plan_lookup(frames[step.from_], reference, LookupSettings(**options))
-
-
-def open_index(spark: Any, path: str, **options: Any) -> "fs.Index":
-    return fs.Index.open(spark, path, **options) if spark else fs.Index.open(path, **options)
 
 
 def side_files(step: Match, result: Frame, title: str | None) -> Iterator[tuple[str, Callable[[Path], Any] | None]]:

@@ -1,4 +1,4 @@
-"""Checks of a job against the disk, made before any rows are read and before Spark starts."""
+"""Checks of a job, made before any rows are read and before Spark starts."""
 
 import os
 
@@ -11,6 +11,7 @@ from fuzzyspark.job.wanted import wanted_columns
 def check(job: Job) -> None:
     if job.todo:
         raise ConfigError(f"the job's todo list is not empty; settle and remove each entry. The first: {job.todo[0]}")
+    _check_uses_of_states(job)
     io.check(job.sources, job.destinations)
     _check_files_and_stores(job)
 
@@ -22,6 +23,23 @@ def check_columns(job: Job) -> None:
         if step.kind == "source":
             with job.blame(step):
                 io.check_columns(step.settings, wanted[step.name])
+
+
+def _check_uses_of_states(job: Job) -> None:
+    """A dry run's ids were never stored, and the rows that changed are not the whole table."""
+    for group in (step for step in job.steps if step.kind == "group"):
+        partial = group.settings.changed_since is not None
+        for step in job.after(group):
+            out = step.destination
+            if out and group.settings.dry_run and (out.table or out.kind == "delta" or out.mode in ("append", "merge")):
+                raise ConfigError(f"a dry run's ids are not stored, so they may not go into {out}; write a plain file")
+            if out and partial and out.missing != "keep":
+                raise ConfigError(
+                    f"changed_since leaves rows out, which the merge into {out} would take for gone; "
+                    "remove either changed_since or missing"
+                )
+            if partial and step.kind == "golden":
+                raise ConfigError(f"{step} needs all the rows of each group; remove changed_since from {group}")
 
 
 def _check_files_and_stores(job: Job) -> None:

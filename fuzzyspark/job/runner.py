@@ -36,7 +36,7 @@ class Run:
         self.job, self.runtime, self.spark = job, runtime, spark
         self.results: list[tuple[Step, Frame]] = []  # of the lookups and groupings
         self.begun = False  # once matching has begun, the job stays on its engine
-        self._plain, self._cleanup = plain, cleanup
+        self.plain, self._cleanup = plain, cleanup
         self._sources: dict[str, Frame] = {}
 
     @property
@@ -45,23 +45,26 @@ class Run:
 
     def source(self, name: str, wanted: Sequence[str] = ()) -> Frame:
         if name not in self._sources:
-            step = self.job.source(name)
+            from fuzzyspark.engine.local.spill import Workspace
+
+            step, columns = self.job.source(name), [*wanted_columns(self.job)[name], *wanted]
+            workspace = Workspace(self.runtime.scratch or self.job.scratch, self.runtime.options.memory)
             log.info("Reading %s", step.settings)
             with self.job.blame(step):
-                self._sources[name] = io.read(self.spark, step.settings, [*wanted_columns(self.job)[name], *wanted])
+                self._sources[name] = io.read(self.spark, step.settings, columns, workspace)
         return self._sources[name]
 
     def plan(self) -> None:
         """Go through every step with no rows, so that a slip in the last one does not show after hours of matching."""
         log.info("Checking the steps and destinations")
-        outputs = self._walk(self._plain.for_planning(), self._planned_source, lambda _, plan: plan.empty())
+        outputs = self._walk(self.plain.for_planning(), self._planned_source, lambda _, plan: plan.empty())
         io.check_outputs(outputs, self.spark)
 
     def match(self) -> list[Output]:
         """Plan, then run every step. Returns the rows for each destination."""
         self.plan()
         self.begun = True
-        return self._walk(self._plain, self.source, self._ran)
+        return self._walk(self.plain, self.source, self._ran)
 
     def write(self, outputs: Sequence[Output]) -> list[str]:
         """Returns a line for each thing written. Small files are drafted first, so that a failure adds no rows."""

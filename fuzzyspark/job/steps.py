@@ -71,6 +71,14 @@ class Job:
     def source(self, name: str) -> Step:
         return next(step for step in self.steps if step.kind == "source" and step.name == name)
 
+    def after(self, first: Step) -> list[Step]:
+        """The steps whose rows come from those of `first`."""
+        later: list[Step] = []
+        for step in self.steps:
+            if any(name in each.outputs for name, _ in step.needs for each in (first, *later)):
+                later.append(step)
+        return later
+
     @property
     def sources(self) -> list[Source]:
         return [step.settings for step in self.steps if step.kind == "source"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from deltalake import DeltaTable
 
 import fuzzyspark as fs
 from fuzzyspark.cli import main
@@ -57,6 +58,43 @@ def test_comparisons_and_budgets_show_only_when_asked_for(capsys):
     plain = capsys.readouterr().out
     main([*line, "--verbose"])
     assert "local" in plain and "comparisons" not in plain and "comparisons" in capsys.readouterr().out
+
+
+def test_nights_of_a_state_with_a_key_of_two_columns(capsys):
+    def run(line):
+        main([*line.split(), "--engine", "local"])
+        return capsys.readouterr().out
+
+    def master():
+        rows = DeltaTable("master.delta").to_pandas().sort_values(["system", "id"])
+        return dict(zip(rows.system + rows.id, rows._group_id, strict=True))
+
+    rows = "system,id,name\ncrm,1,Margaret Okafor\nshop,1,Peggy Smith\nshop,2,Tobias Lindqvist\nshop,3,Yuki Tanaka\n"
+    Path("all.csv").write_text(rows)
+    group = "group all.csv --on name --threshold 0.9 --key system --key id --state state"
+    night = f"{group} --out master.delta --merge system --merge id --out-missing delete"
+    run(f"{night} --snapshot")
+    first = master()
+    assert len(set(first.values())) == 4 and "no changes" in run("state changes state")
+
+    Path("all.csv").write_text(rows.replace("shop,2,Tobias Lindqvist\n", ""))
+    Path("decisions.csv").write_text("left,right,decision\ncrm|1,shop|1,same\n")
+    assert "matched" in run(f"explain {group} --decisions decisions.csv --pair crm|1 shop|1")
+    assert "no decisions" in run("state decisions state")  # explain stored nothing
+    run(f"{night} --snapshot --decisions decisions.csv")
+    second = master()
+    assert list(second) == ["crm1", "shop1", "shop3"]
+    assert second["crm1"] == second["shop1"] and second["shop3"] == first["shop3"]
+    assert "merge" in run("state changes state")
+    run("state decisions state --out listed.csv")
+    assert pd.read_csv("listed.csv")[["left", "right", "decision"]].values.tolist() == [["crm|1", "shop|1", "same"]]
+
+    Path("all.csv").write_text("system,id,name\n")
+    Path("gone.csv").write_text("id,system\n3,shop\n")
+    run(f"{night} --deleted gone.csv")
+    files = set(Path("state").rglob("*.parquet"))
+    assert list(master()) == ["crm1", "shop1"] and "Purged" in run("purge state")
+    assert not files & set(Path("state").rglob("*.parquet"))
 
 
 def test_lookup_of_a_sheet_in_a_database(spark, postgres):

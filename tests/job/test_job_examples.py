@@ -89,8 +89,8 @@ def test_group_customers(spark):
 
 def test_employees(database):
     main(["run", "conf/employees.toml"])
-    assert sorted(out("timesheet_solid").employee_id) == ["101", "102", "103", "104", "106"]
-    assert sorted(out("timesheet_likely").employee_id) == ["105", "107", "108"]
+    assert sorted(out("timesheet_solid").employee_id) == ["101", "102", "103", "104", "106", "108"]
+    assert sorted(out("timesheet_likely").employee_id) == ["105", "107"]
     assert list(out("timesheet_unmatched").employee) == ["Quincy Moss", "Zoltan Fekete"]
 
 

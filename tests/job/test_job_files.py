@@ -20,6 +20,8 @@ ROOT = Path(__file__).parents[2]
 ENDS = '[source.a]\npath = "a.csv"\n[destination.out]\nfrom = "a"\npath = "out.csv"\n'
 GROUP = '[group.g]\nfrom = "a"\n'
 LOOKUP = '[lookup.l]\nfrom = "a"\nreference = "a"\non = "x"\n'
+STATE = GROUP + 'on = "name"\nkey = "name"\nstate = "state"\n'
+MERGE = '\n[select.s]\nfrom = "g"\n[destination.m]\nfrom = "s"\npath = "m.delta"\nmode = "merge"\nkeys = ["name"]\n'
 
 
 def step(text, name, **variables):
@@ -184,6 +186,9 @@ def test_matched_columns_are_traced_to_their_sources():
         (GROUP + 'on = "name"', ["--report", "job.toml"], "job.toml exists"),
         (GROUP + 'on = "name"\nmodel = "m.json"', [], "m.json does not exist"),
         ('[destination.back]\nfrom = "a"\npath = "a.csv"', ["--overwrite"], "would change an input"),
+        (STATE + "dry_run = true" + MERGE, [], "dry run's ids are not stored"),
+        (STATE + "changed_since = 0" + MERGE + 'missing = "delete"', [], "would take for gone"),
+        (STATE + 'changed_since = 3\n[golden.r]\nfrom = "g"', [], "needs all the rows of each group"),
         ("", ["--report", "r.html"], "no lookup or grouping"),
         ("", ["--var", "A"], "NAME=VALUE"),
     ],
