@@ -7,6 +7,7 @@ from fuzzyspark.cli.endpoints import add_destination_options, destination_from
 from fuzzyspark.cli.runtime import run_command
 from fuzzyspark.engine import engine_for
 from fuzzyspark.job import Job, Step
+from fuzzyspark.job.decoding import Sql
 from fuzzyspark.job.runner import Run
 from fuzzyspark.job.sections import Shape
 from fuzzyspark.settings import Frame
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> list[str]:
         import pyarrow as pa
 
         rows = (fs.group_changes if args.listing == "changes" else fs.group_decisions)(run.spark, args.state)
-        latest_first = Shape(order_by=["run desc", *(name for name in rows.columns if name != "run")])
+        latest_first = Shape(order_by=[Sql("run desc"), *(name for name in rows.columns if name != "run")])
         rows = rows if run.spark else pa.Table.from_pandas(rows, preserve_index=False)
         rows = run.plain.shape(Step("select", args.listing, None, latest_first), rows)
         return run.write([(rows, output) for output in outputs]) if outputs else _shown(rows, args.listing)
