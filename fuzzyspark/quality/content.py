@@ -15,7 +15,7 @@ from fuzzyspark.engine.base import Engine
 from fuzzyspark.engine.values import TEXT
 from fuzzyspark.quality.cards import Card, cards_of
 from fuzzyspark.quality.extras import Extras
-from fuzzyspark.quality.layout import Field, Layout
+from fuzzyspark.quality.layout import Field, Layout, column_names
 from fuzzyspark.quality.pages import as_json
 from fuzzyspark.quality.reading import NO_STEP, RESULT, STEPS, histogram, ids_of, result_reader, steps_of
 from fuzzyspark.quality.reasons import LEAST_PARTLY, Pair, reasons
@@ -26,7 +26,7 @@ from fuzzyspark.settings import Frame
 MAX_DATA_BYTES = 4_500_000  # with the page's own code, under 5 MB; the decisions that a run was given come on top
 MAX_EXTRA_BYTES = 1_500_000  # of those, for a whole reference; a third as much for each table's decided rows
 MAX_OTHER_FIELDS = 40
-MAX_REMARKED = 3_000  # pairs, from the most wanted cards, whose reasons say how their values were read
+MAX_REMARKED = 1_500  # pairs, from the most wanted cards, whose reasons say how their values were read
 MAX_PLACEHOLDERS, PLACEHOLDER_CHARACTERS = 12, 60
 
 
@@ -38,6 +38,8 @@ def page_content(engine: Engine, result: Frame, whole: Layout, replay: Replay | 
 
     # A row is found again in the run by the hash of all the input's columns, which come first in the result.
     own = replay.intakes[LEFT].names if replay else []
+    if column_names(result, "result")[: len(own)] != own:  # a pandas frame can be changed in place
+        own, replay = [], None
     shown = [name for field in layout.fields for name in (*field.left, *field.right, field.score)]
     names = list(filter(None, [*layout.added.values(), layout.key, layout.reference_key, *shown]))
     intake = engine.intake(result, "result", [*own, *names])
@@ -63,7 +65,8 @@ def page_content(engine: Engine, result: Frame, whole: Layout, replay: Replay | 
         "moreRows": more_rows,
     }
     items = _fitting(cards.cards, MAX_DATA_BYTES - _size(content))
-    every_row = whole_reference if lookup else sum(1 + len(item["members"]) for item in items) == sample.counts["rows"]
+    rows = summary.rows if summary else sample.counts["rows"]
+    every_row = whole_reference if lookup else sum(1 + len(item["members"]) for item in items) == rows
     return content | {"items": items, "holdsEveryRow": every_row, "decisions": decisions}
 
 
@@ -106,6 +109,7 @@ def _figures(counts: Counter[str], layout: Layout, by_confidence: bool) -> dict[
         "decidedHistogram": histogram(counts, DECIDED),
         "nearMisses": _near_misses(layout, by_confidence),
         "run": summary and {"threshold": summary.threshold, "rows": summary.rows, "decided": summary.decided()},
+        "isState": bool(summary and "_group_id" in summary.names),
         "maxMatches": (summary and summary.max_matches) or unsaid,
         "oneToOne": bool(summary and summary.one_to_one),
     }

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -39,8 +39,10 @@ def reasons(
                 if short := tuple(each for each in said if len(each) <= MAX_REMARK_CHARACTERS)[:MAX_REMARKS]:
                     found[at][index] = short
 
-    plain = cache(lambda grades: _phrase(columns, grades, {}))
-    return [_phrase(columns, grades, found[at]) if at in found else plain(grades) for at, grades in enumerate(graded)]
+    kinds = [column.read_as.kind if isinstance(column, Fuzzy) else None for column in columns]
+    phrase = partial(_phrase, [column.column.replace("_", " ") for column in columns], kinds)
+    plain = cache(lambda grades: phrase(grades, {}))
+    return [phrase(grades, found[at]) if at in found else plain(grades) for at, grades in enumerate(graded)]
 
 
 def _grade(left: str | None, right: str | None, score: float | None) -> str | None:
@@ -52,15 +54,14 @@ def _grade(left: str | None, right: str | None, score: float | None) -> str | No
     return SAME if score >= 1 else SIMILAR if score >= LEAST_SIMILAR else PARTLY if score >= LEAST_PARTLY else DIFFERENT
 
 
-def _phrase(columns: Sequence[Compared], grades: Sequence[str | None], said: Remarks) -> str:
-    kinds = [column.read_as.kind if isinstance(column, Fuzzy) else None for column in columns]
+def _phrase(names: Sequence[str], kinds: Sequence[str | None], grades: Sequence[str | None], said: Remarks) -> str:
     of_people = {grade for kind, grade in zip(kinds, grades, strict=True) if kind == "person" and grade}
-    names: dict[str | None, list[str]] = defaultdict(list)
-    for index, (column, kind, grade) in enumerate(zip(columns, kinds, grades, strict=True)):
+    graded: dict[str | None, list[str]] = defaultdict(list)
+    for index, (name, kind, grade) in enumerate(zip(names, kinds, grades, strict=True)):
         moved = kind == "address" and grade == DIFFERENT and of_people and of_people <= {SAME, SIMILAR}
         remark = "moved house?" if moved else "; ".join(said.get(index, ()))
-        names[grade].append(column.column.replace("_", " ") + (f" ({remark})" if remark else ""))
-    return "; ".join(f"{grade} {_listed(names[grade])}" for grade in GRADES if names[grade])
+        graded[grade].append(f"{name} ({remark})" if remark else name)
+    return "; ".join(f"{grade} {_listed(graded[grade])}" for grade in GRADES if graded[grade])
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -86,7 +86,9 @@ class Sampler:
     def _inputs(self, rows: ResultRows) -> np.ndarray:
         """Without a key, nothing tells which rows belong to one input row, so each is a unit of its own."""
         keys = self.reader.text(rows.table, self.layout.key)
-        return np.where(as_mask(pc.is_valid(keys)), ids_of(keys), hash_ids(mix(rows.table[ROW].to_numpy())))
+        # No run has checked a key that was named afterwards, so the values must agree too.
+        values = (self.reader.joined(rows.table, field.left) for field in self.layout.compared)
+        return np.where(as_mask(pc.is_valid(keys)), ids_of(keys, *values), hash_ids(mix(rows.table[ROW].to_numpy())))
 
     def _counts(self, rows: ResultRows, steps: np.ndarray) -> dict[str, int]:
         layout, best = self.layout, rows.matched & rows.first

@@ -3,13 +3,15 @@ import json
 import pandas as pd
 import pytest
 
-from benchmarks import misses
-from benchmarks.generate import generate
-from fuzzyspark.cli import main
+from fuzzyspark import cli
+
+
+def main(arguments):
+    cli.main([*arguments, "--engine", "local"])
 
 
 @pytest.fixture
-def folder(spark, tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rows.csv").write_text("id,name\n007,Marlowe Quint\n8,Marlowe Quintt\n9,Marlowe Quaile\n")
     return tmp_path
@@ -53,6 +55,9 @@ def test_bad_arguments(folder, arguments, words):
 
 
 def test_every_miss_of_a_labelled_set_has_a_stage(spark, tmp_path):
+    from benchmarks import misses
+    from benchmarks.generate import generate
+
     labelled = generate("people", 300, 1, tmp_path / "people")
     rows = pd.read_parquet(labelled / "rows.parquet")
     rows.assign(entity=rows.index // 2).to_parquet(labelled / "rows.parquet")  # labels that no matcher could meet

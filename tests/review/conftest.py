@@ -61,12 +61,12 @@ class Page:
         self.one("#slider").send_keys((Keys.RIGHT if steps > 0 else Keys.LEFT) * abs(steps))
         return self.one("#what-if").text
 
-    def download(self):
+    def download(self, button="#download", name="decisions.csv"):
         from selenium.webdriver.support.wait import WebDriverWait
 
-        path = self.folder / "decisions.csv"
+        path = self.folder / name
         path.unlink(missing_ok=True)
-        self.one("#download").click()
+        self.one(button).click()
         WebDriverWait(self.driver, 30, 0.05).until(lambda _: path.exists() and path.stat().st_size)
         return path
 

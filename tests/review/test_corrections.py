@@ -106,6 +106,18 @@ def test_an_outsider_joins_a_group_with_one_key(page):
     assert groups(decisions=page.download())[1] == count - 1
 
 
+def test_a_decision_that_a_state_keeps_can_be_withdrawn(page):
+    def groups(**settings):
+        return fs.group(CUSTOMERS, "name", threshold=0.99, key="no", state=page.folder / "state", **settings)
+
+    groups(decisions=[("04", "05", "same")])
+    page.open(fs.review(groups()).html).view("marked")
+    page.one(".same").click()
+    assert page.one("#flags").text == "--decisions decisions.csv --withdrawn withdrawn.csv"
+    files = {"decisions": page.download(), "withdrawn": page.download("#download-withdrawn", "withdrawn.csv")}
+    assert groups(**files)["_group_id"].is_unique
+
+
 def products():
     """Inputs that are ever less like their reference rows, of which many are like each other."""
     chance = random.Random(5)

@@ -7,12 +7,11 @@ import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-import fuzzyspark as fs
 from fuzzyspark.cli import main
 
 
 @pytest.fixture(autouse=True)
-def folder(spark, tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "result.csv").write_text(
         "id,buyer,Ref_id,Ref_name,_Similarity\n'=1,Jon,007,John,0.9\n2,Ann,8,Bo,0.6\n3,Cy,,,0\n"
@@ -21,7 +20,7 @@ def folder(spark, tmp_path, monkeypatch):
 
 
 def run(line):
-    main(line.split())
+    main([*line.split(), "--engine", "local"])
 
 
 def read(path):
@@ -33,7 +32,7 @@ def test_a_written_result_is_reviewed_and_its_decisions_evaluated(page, folder, 
     run("review result.csv --on buyer=name --key id --reference-key id --out page.html")
     page.open((folder / "page.html").read_text(encoding="utf-8")).press("j", "d", "s")
     assert page.texts("mark") == ["Ann", "Bo", "h"]
-    assert page.downloaded_cells()[1:] == [["2", "8", "different"], ["'=1", "'007", "same"]]
+    assert page.downloaded_cells() == [["2", "8", "different"], ["'=1", "'007", "same"]]
     run("evaluate result.csv --key id --reference-key id --labels decisions.csv --out curve.csv")
     assert "Precision 0.500, recall 1.000, F1 0.667" in capsys.readouterr().out
     curve = {float(point["threshold"]): float(point["f1"]) for point in read("curve.csv")}
@@ -57,25 +56,26 @@ def test_refusals(folder, line, message):
 
 
 def test_downloaded_decisions_change_the_next_lookup(page, folder):
-    (folder / "in.csv").write_text("id,buyer\n=1,Jonathan Whitfeld\n007,Margaret Okafor\n3,Peggy\n")
+    (folder / "in.csv").write_text("id,buyer\n=1,Jonathan Whitfeld\n007,Margaret Okafor\n3,Captain\n")
     (folder / "ref.csv").write_text("no,name\n01,Jonathan Whitfield\n02,Margaret Okafor\n")
     lookup = "lookup in.csv ref.csv --on buyer=name --threshold 0.7 --out out.csv --overwrite"
     run(f"{lookup} --report first.html")
-    assert {row["buyer"][0]: row["Ref_no"] for row in read("out.csv")} == {"J": "01", "M": "02", "P": ""}
+    assert {row["buyer"][0]: row["Ref_no"] for row in read("out.csv")} == {"J": "01", "M": "02", "C": ""}
 
     page.open((folder / "first.html").read_text(encoding="utf-8")).press("j", "d")
-    page.press("/", "peggy", Keys.ENTER, "p", "/", "okafor", Keys.ENTER, "p")
+    page.press("/", "captain", Keys.ENTER, "p", "/", "okafor", Keys.ENTER, "p")
+    page.one("#download").click()
     Select(page.one("#left-key")).select_by_visible_text("id")
     Select(page.one("#right-key")).select_by_visible_text("no")
     page.download()
     run(f"{lookup} {page.one('#flags').text}")
-    assert {row["buyer"][0]: row["Ref_no"] for row in read("out.csv")} == {"J": "", "M": "02", "P": "02"}
+    assert {row["buyer"][0]: row["Ref_no"] for row in read("out.csv")} == {"J": "", "M": "02", "C": "02"}
 
 
 @pytest.mark.parametrize("key", ["", "--key id"])
 def test_downloaded_decisions_change_the_next_grouping(page, folder, key):
     (folder / "in.csv").write_text(
-        "id,name\n-1,Jonathan Whitfeld\n+2,Jonathan Whitfield\n@3,Margaret Okafor\n4,Peggy\n"
+        "id,name\n-1,Jonathan Whitfeld\n+2,Jonathan Whitfield\n@3,Margaret Okafor\n4,Captain\n"
     )
     group = f"group in.csv --on name --threshold 0.7 {key} --out out.csv --overwrite"
 
@@ -88,41 +88,7 @@ def test_downloaded_decisions_change_the_next_grouping(page, folder, key):
     run("review out.csv --summary run.json --out first.html")
     page.open((folder / "first.html").read_text(encoding="utf-8")).press("j", "d")
     assert page.one("#threshold").text == "threshold 0.7"
-    page.press("/", "peggy", Keys.ENTER, "p", "/", "okafor", Keys.ENTER, "p")
+    page.press("/", "captain", Keys.ENTER, "p", "/", "okafor", Keys.ENTER, "p")
     page.download()
     run(f"{group} {page.one('#flags').text}")
-    assert together() == [("Margaret Okafor", "Peggy")]
-
-
-def test_the_slider_foretells_a_run_with_a_lower_threshold(page, spark):
-    names = ["Jonathan Whitfield", "Margaret Okafor", "Priya Raghunathan", "Marcus Bellamy"]
-    typed = ["Jonathan Whitfield", "Margret Okafor", "Priya Ragunatan", "M Bellamy", "Zed"]
-    source = spark.createDataFrame([(name,) for name in typed], "name string")
-    reference = spark.createDataFrame([(name,) for name in names], "name string")
-    strict, loose = (fs.lookup(source, reference, on="name", threshold=cut) for cut in (0.99, 0.7))
-    matched = fs.summary(loose).matched
-    assert 1 < matched < 5
-    page.open(fs.review(strict).html)
-    assert f"about {matched} rows would match: 0 of this run's 1 dropped" in page.slide_to(0.7)
-    assert page.texts("#columns td") == ["name", "100%", "0%", "none"]
-
-
-def test_the_summary_explains_renamed_columns_and_typed_keys(spark, data_of):
-    source = spark.createDataFrame([(1.0, "Ana Reyes")], "id double, buyer string")
-    reference = spark.createDataFrame([(2.0, "Ana Reyez", "x")], "no double, name string, note string")
-    result = fs.lookup(
-        source,
-        reference,
-        on={"buyer": "name"},
-        threshold=0.5,
-        key="id",
-        reference_key="no",
-        prefix="crm.",
-        copy={"no": "customer", "name": "full name"},
-        names={"_Similarity": "score", "_Match": None},
-    )
-    data = data_of(fs.review(result.limit(5), summary=fs.Summary.from_json(fs.summary(result).to_json())))
-    assert data["fields"][0] == {"left": "buyer", "right": "name", "kind": "fuzzy"}
-    assert data["keys"] == {"left": "id", "right": "no"}
-    [item] = data["items"]
-    assert (item["head"]["key"], item["members"][0]["key"], item["members"][0]["values"][0]) == ("1", "2", "Ana Reyez")
+    assert together() == [("Captain", "Margaret Okafor")]

@@ -115,3 +115,23 @@ def test_runs_with_next_to_nothing(values):
     rows = pa.table({"name": pa.array(values, pa.string())})
     for result in (fs.group(rows, "name"), fs.lookup(rows, rows, "name"), fs.lookup(rows, rows[:0], "name")):
         assert len(data_of(fs.review(result))["items"]) == len(values)
+
+
+def test_a_pandas_result_that_was_changed_in_place():
+    result = fs.lookup(*sample_data(), ON, threshold=0.9, **KEYS)
+    result["note"] = "checked"
+    assert data_of(fs.review(result))["hasCandidates"]
+    del result["city"]
+    data = data_of(fs.review(result))
+    assert not data["hasCandidates"] and len(data["items"]) == len(result)
+
+
+def test_several_columns_against_one_and_columns_of_any_type():
+    source = pa.table({"first": ["Ana"], "last": ["Reyes"], "tags": [[1, 2]], "raw": [b"\xff"], "nothing": [None]})
+    reference = pa.table({"full": ["Reyes, Ana", "Anna Reis"], "at": pa.array([0, None], pa.timestamp("s", "UTC"))})
+    [item] = data_of(fs.review(fs.lookup(source, reference, {("first", "last"): "full"}, threshold=0.9)))["items"]
+    assert item["head"]["values"] == ["Ana Reyes", "[1, 2]", "FF", None, None]
+    assert [row["values"][::4] for row in item["members"] + item["candidates"]] == [
+        ["Reyes, Ana", "1970-01-01 00:00:00"],
+        ["Anna Reis", None],
+    ]

@@ -14,7 +14,7 @@ function decide(changes, place, moveOn) {
   justMarked = true;
 }
 
-// In a lookup of one match for each row, choosing a reference row also turns down the one that the run chose.
+// In a lookup of one match for each row, choosing a reference row on a row's card also turns down the one that the run chose.
 function choosing(one, other) {
   const chosen = markOf(one, other, "same");
   const item = hasOneMatch ? data.items.find(({ head }) => nameOf(head) === chosen.left) : undefined;
@@ -26,10 +26,10 @@ function judge(line, decision, movesOn) {
   // On a card's head, a key means the card's first pair, unless that would be one member among many.
   const pair = line?.against ? line : line && (isLookup || line.nextSibling === cardOf(line).lastChild) && line.nextSibling;
   if (!pair?.against) return;
-  const settlesCard = decision === "same" && hasOneMatch;
-  decide(decision === "same" ? choosing(pair.against, pair.row) : [markOf(pair.against, pair.row, decision)], placeOf(pair), () => {
+  const isChoice = decision === "same" && cardOf(pair).item.isOutcome;
+  decide(isChoice ? choosing(pair.against, pair.row) : [markOf(pair.against, pair.row, decision)], placeOf(pair), () => {
     if (view === "questions") ask(decision ? unansweredFrom(asking) : asking);
-    else ((movesOn && (settlesCard ? firstLineAfter(cardOf(pair)) : lineAfter(pair))) || pair).focus();
+    else ((movesOn && (isChoice && hasOneMatch ? firstLineAfter(cardOf(pair)) : lineAfter(pair))) || pair).focus();
   });
 }
 
@@ -88,7 +88,7 @@ function onDownload() {
   showState();
   const unnamed = sidesWithoutKey.find((side) => keyName(side) === undefined);
   if (unnamed) byId(`${unnamed}-key`).focus();
-  else save(FILE_NAME, decisionsCsv());
+  else save(DECISIONS_FILE, decisionsCsv());
 }
 
 function tryStep(step) {
@@ -156,6 +156,7 @@ byId("more").onclick = () => showMore();
 byId("back").onclick = () => move(-1);
 byId("skip").onclick = () => move(1);
 byId("download").onclick = onDownload;
+byId("download-withdrawn").onclick = () => save(WITHDRAWN_FILE, csvOf("left,right", withdrawnPairs()));
 byId("others-label").hidden = !anyCompared || data.fields.every((field) => field.kind !== "other");
 showKeyChoice(() => showList());
 showList();

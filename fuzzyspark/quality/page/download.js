@@ -1,11 +1,15 @@
 // The file of decisions, and what the next run needs to read it.
 
-const FILE_NAME = "decisions.csv";
+const [DECISIONS_FILE, WITHDRAWN_FILE] = ["decisions.csv", "withdrawn.csv"];
 const keyedMarks = () => standingMarks().map((mark) => [...rowsOf(mark).map(keyOf), mark.decision]);
 const writableMarks = () => keyedMarks().filter((cells) => !cells.includes(null));
+const csvOf = (header, lines) => [header, ...lines.map((cells) => cells.map(csvCell).join(",")), ""].join("\r\n");
+const decisionsCsv = () => csvOf("left,right,decision", writableMarks());
 
-function decisionsCsv() {
-  return ["left,right,decision", ...writableMarks().map((cells) => cells.map(csvCell).join(",")), ""].join("\r\n");
+// A stored state keeps its decisions, so leaving one out of the file does not withdraw it.
+function withdrawnPairs() {
+  const pairs = data.isState ? data.decisions.map(([left, right]) => [left, right]) : [];
+  return pairs.filter((pair) => !marks.get(pairName(...pair)).decision);
 }
 
 function showNextRun(wanted) {
@@ -23,12 +27,15 @@ function showNextRun(wanted) {
   byId("instructions").hidden = !keysKnown();
   if (byId("next-run").hidden || !keysKnown()) return;
 
+  const withdrawn = withdrawnPairs().length;
   const keys = isLookup ? [["key", keyName("left")], ["reference_key", keyName("right")]] : [];
-  const options = [...keys, ["decisions", FILE_NAME]];
+  const options = [...keys, ["decisions", DECISIONS_FILE], ...(withdrawn ? [["withdrawn", WITHDRAWN_FILE]] : [])];
   const word = (value) => (/^\w[\w.-]*$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`);
   fill("flags", options.map(([name, value]) => `--${name.replace("_", "-")} ${word(value)}`).join(" "));
   fill("keywords", options.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", "));
   fill("earlier", given.size > 0 && "The file also holds the decisions that this run was given, so it replaces the earlier one.");
+  fill("download-withdrawn", `Also download ${counted(withdrawn, "withdrawn decision")}`);
+  byId("download-withdrawn").hidden = !withdrawn;
   byId("csv").value = decisionsCsv();
 }
 
