@@ -2,7 +2,6 @@ from datetime import date
 from decimal import Decimal
 
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -24,7 +23,11 @@ ROWS = pd.DataFrame(
 KEYS = ["crm|1", "shop|1", "shop|2", r"a\|b|c", r"a|b\|c", r"a\\|b\|c"]
 
 
-@pytest.mark.parametrize("convert", [lambda rows: rows, pl.from_pandas, pa.Table.from_pandas])
+def as_polars(rows):
+    return pytest.importorskip("polars").from_pandas(rows)
+
+
+@pytest.mark.parametrize("convert", [lambda rows: rows, as_polars, pa.Table.from_pandas])
 def test_rows_are_named_by_all_their_parts(convert):
     decisions = [("shop|1", r"a\|b|c", "same")]
     grouped = fs.group(convert(ROWS), "name", key=KEY, threshold=0.9, decisions=decisions)

@@ -1,5 +1,6 @@
 """Reading and checking job files. None of this starts Spark."""
 
+import os
 import subprocess
 import sys
 from dataclasses import fields
@@ -121,7 +122,7 @@ def test_a_variable_stays_a_value_in_sql():
         step(query, "b", T="t", A="", N="0 OR true")
 
 
-@pytest.mark.parametrize("python", [sys.executable, "/usr/bin/python3"])
+@pytest.mark.parametrize("python", [sys.executable, *(["/usr/bin/python3"] if os.name == "posix" else [])])
 def test_a_quoted_variable_may_hold_spaces_on_any_python(python):
     """Python 3.11.2, which Debian 12 has, gets possessive quantifiers wrong."""
     code = """if True:
