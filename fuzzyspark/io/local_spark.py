@@ -44,7 +44,8 @@ def local_conf(short: bool = False) -> dict[str, str]:
         # glibc would hand NumPy's temporary arrays back to the system, and fault them in again, many times a second.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-        # Spark 4's defaults. Spark 3 would refuse to write a date such as 0001-01-01.
+        # Spark 4's defaults. Spark 3 would refuse to read or write a date such as 0001-01-01.
+        "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
         "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
         "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
         "spark.databricks.delta.snapshotPartitions": str(cores),

@@ -79,6 +79,8 @@ def test_the_local_engine_reads_sparks_instants(spark, local):
     ],
 )
 def test_a_value_that_cannot_be_written_gets_one_line_and_leaves_nothing(spark, folder, sql, path, message):
+    if sql == "struct()" and spark.version < "4":
+        pytest.skip("Spark 3 cannot make such a frame")
     with pytest.raises(DataError, match=f"^cannot write {path}: .*{message}.*$"):
         save(spark.sql(f"SELECT {sql} AS odd"), path)
     assert not os.listdir(folder)
@@ -88,8 +90,9 @@ def test_a_type_that_a_folder_cannot_take_is_refused_without_rows(spark):
     save(spark.range(1), "out")
     with pytest.raises(ConfigError, match="holds int64, and the rows have string"):
         io.check_outputs([(spark.sql("SELECT 'x' AS id"), Destination(path="out", mode="append"))])
-    with pytest.raises(DataError, match=r"^cannot write new: .*$"):
-        io.check_outputs([(spark.sql("SELECT make_interval(1) AS gap"), Destination(path="new"))])
+    if spark.version >= "4":  # Spark 3 cannot make such a frame
+        with pytest.raises(DataError, match=r"^cannot write new: .*$"):
+            io.check_outputs([(spark.sql("SELECT make_interval(1) AS gap"), Destination(path="new"))])
 
 
 def test_reading_leaves_no_copy_of_the_input(on_spark, folder, monkeypatch):

@@ -59,7 +59,7 @@ class SQLServer(Database):
             SELECT c.name AS name,
                 CASE WHEN {_TYPE} IN ('char', 'nchar') THEN 'nchar' WHEN {_is_in("text")} THEN 'nvarchar(max)'
                     WHEN {_is_in("bytes")} THEN 'varbinary(max)'
-                    WHEN {_TYPE} IN ('decimal', 'numeric') THEN CONCAT('decimal(', c.precision, ',', c.scale, ')')
+                    WHEN {_TYPE} IN ('decimal', 'numeric') THEN CONCAT('decimal(', c.[precision], ',', c.scale, ')')
                     WHEN {_TYPE} IN ('time', 'datetime2', 'datetimeoffset') THEN CONCAT({_TYPE}, '(', c.scale, ')')
                     ELSE COALESCE({_TYPE}, TYPE_NAME(c.user_type_id)) END AS declared,
                 CASE {families} ELSE 'other' END AS family,

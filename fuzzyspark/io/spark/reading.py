@@ -69,4 +69,5 @@ def _typed(spark: SparkSession, source: Source) -> DataFrame:
         case "jsonl":
             return parsing.parse_json_lines(spark, source)
     # Without mergeSchema, a column that only some of a folder's files have might be dropped.
-    return spark.read.parquet(literal_path(source), mergeSchema=True)
+    # Spark 3 would refuse a date such as 0001-01-01 in a file that Spark did not write.
+    return spark.read.parquet(literal_path(source), mergeSchema=True, datetimeRebaseMode="CORRECTED")
