@@ -1,13 +1,15 @@
 """`fs.Index`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, get_args
+from threading import Lock
+from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
 
 from fuzzyspark.api.arguments import checked_spec
+from fuzzyspark.api.index_freshness import Stale, caught_up, log_times, needs_refresh, why_stale
 from fuzzyspark.api.index_lookup import plan_in_index
 from fuzzyspark.api.index_upkeep import Refresh, build, refresh, stored_reference
 from fuzzyspark.api.lookup import StoredReference, lookup_options, plan_lookup
@@ -18,22 +20,20 @@ from fuzzyspark.engine import engine_for
 from fuzzyspark.engine.base import output_of
 from fuzzyspark.engine.flow import Flow, Parts
 from fuzzyspark.engine.intake import Column, Intake
+from fuzzyspark.engine.local.engine import LocalEngine
 from fuzzyspark.engine.output import Output
 from fuzzyspark.engine.rows import in_order, output_table
 from fuzzyspark.errors import ConfigError, DataError, StoreError, suggestion
 from fuzzyspark.model.model import Model
-from fuzzyspark.progress import log
 from fuzzyspark.roles import Roles
-from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, column_name, flag
-from fuzzyspark.store.following import Followed, checked_follow
+from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, column_name, flag, refuse
+from fuzzyspark.store.following import checked_follow, followed_by
 from fuzzyspark.store.manifest import Manifest, differences, readings_of, spec_settings
-from fuzzyspark.store.publishing import LostRace
+from fuzzyspark.store.resident import Resident, resident
 from fuzzyspark.store.schema import ROWS, TOKENS, schema_of
 from fuzzyspark.store.snapshot import Snapshot
 from fuzzyspark.store.table import table_at
 from fuzzyspark.store.tokens import current_tokens, row_ids, shown_tokens
-
-Stale = Literal["refresh", "error", "warn"]
 
 
 class Index(StoredReference):
@@ -45,6 +45,8 @@ class Index(StoredReference):
     def __init__(self, snapshot: Snapshot, new_engine: NewEngine, stale: Stale = "refresh") -> None:
         self.snapshot, self._new_engine, self._stale = snapshot, new_engine, stale
         self._reference: Frame | None = None
+        self._loaded: _Loaded | None = None
+        self._loading = Lock()
 
     @staticmethod
     def build(
@@ -120,12 +122,34 @@ class Index(StoredReference):
         settings = WorkSettings.of(**work)
         new_engine = self._new_engine if reference is None else partial(engine_for, reference, role="reference")
         snapshot = self._latest(new_engine, settings)
-        if reference is None and not _followed(snapshot).whole and (reference := self._reference) is not None:
+        if (
+            reference is None
+            and not followed_by(snapshot.manifest).whole
+            and (reference := self._reference) is not None
+        ):
             return self.refresh(reference, allow_empty=allow_empty, **work)
         with working(snapshot.table.engine):
             self.snapshot, done = refresh(snapshot, reference, settings.shards, allow_empty)
         self._reference = reference
         return done
+
+    def match(self, record: Mapping[str, Any], **options: Any) -> list[dict[str, Any]]:
+        """One record's matches, the best first, as the rows that `fs.lookup` would give it. Empty if it has none.
+
+        It takes a lookup's options, and never uses Spark. The first call reads the index into memory, and so does the
+        first after each commit. Any number of threads may call it.
+        """
+        if not isinstance(record, Mapping) or not all(isinstance(name, str) for name in record):
+            refuse("the record", record, "map column names to values, as in {'name': 'Ann Lee'}")
+        try:
+            row = pa.Table.from_pylist([record])
+        except (pa.ArrowException, OverflowError) as error:
+            raise DataError(f"the record has a value that Arrow cannot hold ({error}); give it as text") from None
+        loaded = self._in_memory()
+        plan = plan_in_index(loaded.snapshot, row, LookupSettings.of(**options), loaded.resident)
+        run = Run(plan.engine)
+        found = plan.work(run)
+        return found.to_pylist() if run.summary and run.summary.matched else []
 
     @property
     def on(self) -> tuple[Compared, ...]:
@@ -162,7 +186,7 @@ class Index(StoredReference):
         Where it cannot be told whether the index is stale, or which version of a table it holds, that is None.
         """
         snapshot = self._latest(self._new_engine)
-        manifest, marks = snapshot.manifest, _followed(snapshot).marks
+        manifest, marks = snapshot.manifest, followed_by(snapshot.manifest).marks
         certain = marks and all(mark.behind is not None for mark in marks)
         return {
             "path": snapshot.table.path,
@@ -172,7 +196,7 @@ class Index(StoredReference):
             "kinds": {column.reference_column: str(column.read_as) for column in manifest.spec.fuzzy},
             "model": self.model and self.model.describe(),
             "follows": {mark.place: mark.held for mark in marks},
-            "stale": True if _moved(snapshot) else False if certain else None,
+            "stale": True if why_stale(snapshot) else False if certain else None,
         }
 
     def __repr__(self) -> str:
@@ -182,25 +206,26 @@ class Index(StoredReference):
         """Serves `fs.lookup`, which answers from the latest commit."""
         snapshot = self._latest(partial(engine_for, source), settings)
         plan = plan_in_index(snapshot, source, settings)
-        if (moved := _moved(snapshot)) is None:
+        if not needs_refresh(snapshot, self._stale):
             return plan
-        if self._stale == "warn":
-            log.warning("%s", moved)
-            return plan
-        if self._stale == "error" or not _followed(snapshot).whole:
-            raise StoreError(f"{moved}; refresh it first")
 
         def refreshed_first(run: Run) -> Frame:
-            log.warning("%s; refreshing it", moved)
-            try:
-                self.snapshot, _ = refresh(snapshot, None, None, allow_empty=False)
-            except LostRace:
-                later = self.plan_lookup(source, settings)
-                run.engine = later.engine
-                return later.work(run)
+            self.snapshot = caught_up(snapshot)
             return plan_in_index(self.snapshot, source, settings).work(run)
 
         return replace(plan, work=refreshed_first)
+
+    def _in_memory(self) -> "_Loaded":
+        with self._loading:
+            if self._loaded is None or self._loaded.log_times != log_times(self._loaded.snapshot):
+                times, snapshot = log_times(self.snapshot), self._latest(LocalEngine)
+                if needs_refresh(snapshot, self._stale):
+                    self.snapshot = snapshot = caught_up(snapshot)
+                same = self._loaded and self._loaded.snapshot.manifest.writers == snapshot.manifest.writers
+                self._loaded = _Loaded(
+                    times, snapshot, self._loaded.resident if self._loaded and same else resident(snapshot)
+                )
+            return self._loaded
 
     def _latest(self, new_engine: NewEngine, work: WorkSettings | None = None) -> Snapshot:
         engine = new_engine(work.scratch, work.memory) if work else new_engine()
@@ -213,22 +238,10 @@ class Index(StoredReference):
         return snapshot.live_rows(snapshot.table.engine.flow(shards=snapshot.manifest.shards), stored), stored, roles
 
 
-def _followed(snapshot: Snapshot) -> Followed:
-    return Followed.from_dict(snapshot.manifest.facts["followed"])
-
-
-def _moved(snapshot: Snapshot) -> str | None:
-    """Why the index is stale, if it is known to be."""
-    path = snapshot.table.path
-    for mark in _followed(snapshot).marks:
-        try:
-            latest = snapshot.table.follower.latest(mark)
-        except DataError as error:
-            return f"the index at {path} may be out of date ({error})"
-        if not mark.is_current(latest):
-            held = "an earlier version" if mark.held is None else f"version {mark.held}"
-            return f"the index at {path} holds {held} of {mark.place}, which is now at version {latest.version}"
-    return None
+class _Loaded(NamedTuple):
+    log_times: list[int | None]  # from before it was opened
+    snapshot: Snapshot
+    resident: Resident | None
 
 
 def _shown_rows(key: str | None, columns: list[str], parts: Parts) -> Iterator[pa.Table]:

@@ -19,13 +19,16 @@ from fuzzyspark.progress import log
 from fuzzyspark.settings import Frame, LookupSettings
 from fuzzyspark.store.index import look_up
 from fuzzyspark.store.manifest import declared_spec, differences, spec_settings
+from fuzzyspark.store.search import StoredIndex
 from fuzzyspark.store.snapshot import Snapshot
 from fuzzyspark.text.records import Spec
 
 _UTC = ("UTC", "Etc/UTC", "GMT", "Z", "+00:00")
 
 
-def plan_in_index(snapshot: Snapshot, source: Frame, settings: LookupSettings) -> Plan:
+def plan_in_index(
+    snapshot: Snapshot, source: Frame, settings: LookupSettings, resident: StoredIndex | None = None
+) -> Plan:
     engine, options = snapshot.table.engine, index_options(snapshot, settings)
     left = engine.intake(source, "input", pass_through=True)
     right, stored_roles = stored_reference(snapshot.table, snapshot.manifest)
@@ -40,10 +43,8 @@ def plan_in_index(snapshot: Snapshot, source: Frame, settings: LookupSettings) -
             log.warning(
                 "an older version wrote the index at %s; refresh it to make lookups faster", snapshot.table.path
             )
-        loaded = snapshot.beside(
-            engine.load({LEFT.rows: left}, settings.shards), settings.shards, all_pairs=settings.exhaustive
-        )
-        rows, outcome = look_up(snapshot, loaded, right, tables, options)
+        loaded = engine.load({LEFT.rows: left}, settings.shards)
+        rows, outcome = look_up(snapshot, loaded, right, tables, options, resident)
         run.replay = Replay(rows, {LEFT: left, RIGHT: right}, tables, options, outcome)
         result = engine.frame(join_back(rows, outcome.answers, RIGHT, lay_out.copied), lay_out, output)
         facts = {"rows": rows.count(LEFT.rows), "groups": None, "reference_key": options.settings.reference_key}

@@ -13,7 +13,7 @@ from fuzzyspark.roles import Roles
 from fuzzyspark.settings import Frame
 from fuzzyspark.store.changes import DROPPED, FRESH, GIVEN, Batch, find_changes
 from fuzzyspark.store.entries import all_rows
-from fuzzyspark.store.following import Followed, Mark
+from fuzzyspark.store.following import Followed, Mark, followed_by
 from fuzzyspark.store.index import IndexWriter
 from fuzzyspark.store.manifest import Manifest
 from fuzzyspark.store.row_types import has_no_values, no_rows, pack_as_stored, row_schema
@@ -63,7 +63,7 @@ def refresh(
     parent: Snapshot, reference: Frame | None, shards: int | None, allow_empty: bool
 ) -> tuple[Snapshot, Refresh]:
     """Without a `reference`, the index reads the table that it follows."""
-    table, before = parent.table, Followed.from_dict(parent.manifest.facts["followed"])
+    table, before = parent.table, followed_by(parent.manifest)
     if reference is not None:
         followed = _followed(table, parent.manifest, reference, before)
     elif before.whole:

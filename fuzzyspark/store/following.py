@@ -2,13 +2,12 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from fuzzyspark.io.endpoints import Endpoint
 from fuzzyspark.io.paths import spark_path
 from fuzzyspark.settings import Frame, refuse
+from fuzzyspark.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,12 @@ class Followed:
     marks: tuple[Mark, ...] = ()
     whole: bool = False  # whether the reference is one table just as it stands, which an index can read for itself
 
-    @staticmethod
-    def from_dict(stored: Mapping[str, Any]) -> "Followed":
-        marks = []
-        for each in stored["marks"]:
-            mark = Mark(**{name: value for name, value in each.items() if name != "time"})
-            # Format 1 took every query for one of the latest version, which is certain only of a whole table.
-            marks.append(mark.holding(mark.version) if stored["whole"] else mark)
-        return Followed(tuple(marks), stored["whole"])
+
+def followed_by(index: Manifest) -> Followed:
+    stored = index.facts["followed"]
+    marks = [Mark(**{name: value for name, value in each.items() if name != "time"}) for each in stored["marks"]]
+    # Format 1 took every query for one of the latest version, which is certain only of a whole table.
+    return Followed(tuple(mark.holding(mark.version) if stored["whole"] else mark for mark in marks), stored["whole"])
 
 
 def checked_follow(follow: object) -> bool | str:

@@ -1,11 +1,11 @@
 """Build a stored index, bring it into step with its reference, and look rows up in it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from fuzzyspark.blocking.search import Search
-from fuzzyspark.channels import LEFT, RIGHT, Side
+from fuzzyspark.channels import FETCHES, LEFT, RIGHT, Side
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow, Parcel, Parts
 from fuzzyspark.engine.intake import Intake
@@ -23,7 +23,7 @@ from fuzzyspark.store.manifest import Manifest, declared_spec
 from fuzzyspark.store.publishing import append, rewrite
 from fuzzyspark.store.row_types import no_rows
 from fuzzyspark.store.schema import GONE, ROWS
-from fuzzyspark.store.search import with_stored_records
+from fuzzyspark.store.search import StoredIndex, with_stored_records
 from fuzzyspark.store.snapshot import Snapshot, is_among
 from fuzzyspark.store.table import StoreTable
 from fuzzyspark.store.tokens import REMOVED, token_rows
@@ -67,22 +67,47 @@ class IndexWriter:
 
 
 def look_up(
-    snapshot: Snapshot, rows: Flow, stored: Intake, tables: Mapping[Side, Roles], options: Options[LookupSettings]
+    snapshot: Snapshot,
+    rows: Flow,
+    stored: Intake,
+    tables: Mapping[Side, Roles],
+    options: Options[LookupSettings],
+    resident: StoredIndex | None = None,
 ) -> tuple[Flow, Outcome]:
-    """From the input's packed rows to both tables' packed rows, and the outcome that a direct lookup of them has."""
-    both = rows + as_side(snapshot.live_rows(rows, stored), RIGHT)
-    both.counts = rows.counts
-    if not (search := _stored_search(snapshot, options, rows.shards)):
+    """From the input's packed rows to both tables' packed rows, and the outcome that a direct lookup of them has.
+
+    An index that is `resident` in memory gives only the reference rows that the answers name.
+    """
+    search = _stored_search(snapshot, options)
+    resident = resident if search and not options.decisions else None
+    if not resident:
+        rows = snapshot.beside(rows, options.settings.shards, all_pairs=options.settings.exhaustive)
+    if search is None:
+        both = _with_reference(rows, snapshot.live_rows(rows, stored))
         return both, lookup(both, tables, options)
-    inputs = tokenise(rows, options.spec, {LEFT: tables[LEFT]})
-    return both, match_records(with_stored_records(inputs, snapshot, search, tables[RIGHT]), search, options)
+
+    search, inputs = replace(search, shards=rows.shards), tokenise(rows, options.spec, {LEFT: tables[LEFT]})
+    outcome = match_records(with_stored_records(inputs, resident or snapshot, search, tables[RIGHT]), search, options)
+    if resident:
+        return _with_reference(rows, resident.meet(outcome.answers.only(FETCHES), [ROWS], _as_they_are)), outcome
+    return _with_reference(rows, snapshot.live_rows(rows, stored)), outcome
 
 
-def _stored_search(snapshot: Snapshot, options: Options[LookupSettings], shards: int) -> Search | None:
+def _with_reference(rows: Flow, stored: Flow) -> Flow:
+    both = rows + as_side(stored, RIGHT)
+    both.counts = rows.counts
+    return both
+
+
+def _as_they_are(shard: int, parts: Parts) -> Iterator[Parcel]:
+    yield ROWS.at(shard, parts[ROWS])
+
+
+def _stored_search(snapshot: Snapshot, options: Options[LookupSettings]) -> Search | None:
     """None if the stored keys are not those that this lookup makes, or if it looks beyond rows that share a key."""
     if snapshot.outdated or options.spec.readings != snapshot.manifest.spec.readings:
         return None
-    search = lookup_search(options, snapshot.statistics, shards)
+    search = lookup_search(options, snapshot.statistics, snapshot.shards)
     looks_further = options.settings.exhaustive or options.settings.check_recall or search.at_least
     return search if snapshot.has_keys_for(search) and not looks_further else None
 

@@ -1,6 +1,6 @@
 """A store's Delta table in this process. `deltalake` reads and writes the log, and Arrow reads the files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -84,16 +84,21 @@ class LocalTable(StoreTable):
         return like.of([EVENTS.at(0, events)])
 
     def posting_lists(self, version: int, probes: Flow, shards: int) -> Flow:
-        dataset = self._dataset(version)
+        self._dataset(version)  # before the threads ask for it
 
         def read(shard: int, parts: Parts) -> Iterator[Parcel]:
-            if keys := parts[PROBES][KEY].combine_chunks():
-                with self._failures("read"):
-                    batches = list(_scan(dataset, INVERTED_INDEX, shard, list(INVERTED_INDEX.columns)))
-                lists = pa.Table.from_batches(batches, schema.schema_of(INVERTED_INDEX))
-                yield INVERTED_INDEX.at(shard, lists.filter(find(lists[KEY].to_numpy(), keys.to_numpy()) >= 0))
+            if len(keys := parts[PROBES][KEY].to_numpy()):
+                lists = self.lists_in(version, [shard])
+                yield INVERTED_INDEX.at(shard, lists.filter(find(lists[KEY].to_numpy(), keys) >= 0))
 
         return probes.only(PROBES).then(read, shards)
+
+    def lists_in(self, version: int, shards: Iterable[int]) -> pa.Table:
+        """Some shards of the INVERTED_INDEX."""
+        dataset, columns = self._dataset(version), schema.schema_of(INVERTED_INDEX)
+        with self._failures("read"):
+            batches = [batch for shard in shards for batch in _scan(dataset, INVERTED_INDEX, shard, columns.names)]
+        return pa.Table.from_batches(batches, columns)
 
     def write(self, commit: Commit) -> None:
         flow = commit.sections

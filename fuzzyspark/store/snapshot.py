@@ -69,6 +69,10 @@ class Snapshot:
         return snapshot
 
     @property
+    def shards(self) -> int:
+        return self.manifest.shards
+
+    @property
     def outdated(self) -> bool:
         """Whether this installation would normalise the rows otherwise, so that only they can be relied on."""
         return self.manifest.format < FORMAT or self.manifest.libraries != library_versions()
@@ -92,6 +96,9 @@ class Snapshot:
         step = self.manifest.shards
         flow.shards = step * min(max(round(wanted / step), 1), MAX_SHARDS // step)
         return flow
+
+    def posting_lists(self, probes: Flow) -> Flow:
+        return self.table.posting_lists(self.version, probes, self.shards)
 
     def meet(self, flow: Flow, sections: Sequence[Channel], stage: Stage) -> Flow:
         """Run a stage in each of the store's shards, on some sections, what is GONE, and what a flow sends there."""
