@@ -1,15 +1,16 @@
-"""Stored indexes and incremental grouping against the runs that they save, in one warm session.
+"""Stored indexes and incremental grouping against the runs that they save, in one warm process.
 
-    python -m benchmarks.stored --lookup-set FOLDER --group-set FOLDER [--parts index groups rounds]
+    python -m benchmarks.stored --lookup-set FOLDER --group-set FOLDER [--parts PART ...] [--engine spark]
 
-The folders are labelled sets, such as the generated customers and people. Every timed run includes opening the store,
-and writing its whole result as Parquet.
+The folders are labelled sets, such as the generated customers and people. Every timed run includes reading its input,
+opening the store, and writing its whole result as Parquet.
 """
 
-import random
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,171 +18,179 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow.parquet as pq
+from deltalake import DeltaTable, write_deltalake
+from rapidfuzz import process
 
 import fuzzyspark as fs
-from benchmarks.labelled import about, score
-from benchmarks.warm import read, seconds
+from benchmarks.labelled import about, score, tables
+from benchmarks.process import seconds
 from fuzzyspark.io.session import spark_for
 
-LOOKED_UP, ROUNDS, WARMING_ROWS = 10_000, 20, 25_000
+LOOKED_UP, MATCHED, SCANNED, ROUNDS, WARMING_ROWS = 10_000, 200, 5, 20, 25_000
+TARGET = 0.2  # of the time of the run that is saved
 Say = Callable[[str], None]
 
 
-def ratio(what: str, ours: float, against: str, theirs: float, target: float | None = None) -> str:
-    verdict = "" if target is None else f" (target {target:.2f}: {'met' if ours <= target * theirs else 'MISSED'})"
-    return f"{what}: {ours:.2f} s; {against}: {theirs:.2f} s; ratio {ours / theirs:.3f}{verdict}"
+@dataclass
+class Bench:
+    spark: Any  # None for the local engine
+    work: Path
+    say: Say
+
+    def file(self, rows: pd.DataFrame, name: str) -> Path:
+        self.work.mkdir(parents=True, exist_ok=True)
+        rows.to_parquet(self.work / name, index=False, row_group_size=100_000)
+        return self.work / name
+
+    def read(self, path: Path) -> Any:
+        return self.spark.read.parquet(str(path)) if self.spark else pq.read_table(path)
+
+    def written(self, run: Callable[[], Any], name: str) -> float:
+        def whole() -> None:
+            result, out = run(), self.work / name
+            result.write.parquet(str(out), mode="overwrite") if self.spark else pq.write_table(result, out)
+            fs.release(result)
+
+        return seconds(whole)
+
+    def rows(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(self.work / name).sort_values("id", ignore_index=True)
+
+    def ratio(self, what: str, ours: float, against: str, theirs: float) -> None:
+        verdict = "met" if ours <= TARGET * theirs else "MISSED"
+        self.say(f"{what}: {ours:.2f} s; {against}: {theirs:.2f} s; ratio {ours / theirs:.3f} ({TARGET}: {verdict})")
 
 
-def written(run: Callable[[], DataFrame], out: Path) -> tuple[float, float]:
-    """The seconds of the call, and of the call and the writing of its result."""
-    results: list[DataFrame] = []
-    call = seconds(lambda: results.append(run()))
-    total = call + seconds(lambda: results[0].write.parquet(str(out), mode="overwrite"))
-    fs.release(results[0])
-    return call, total
+def changed(rows: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A table after 1% of changes, and those: deletes, updates to one column, and inserts made of others' values."""
+    rng, count = np.random.default_rng(seed), max(len(rows) // 300, 1)
+    picked = rows.sample(2 * count, random_state=rng)
+    others = {name: rows[name].sample(count, random_state=rng).to_numpy() for name in rows.columns.drop("id")}
+    column = str(rng.choice(list(others)))
+    new = pd.DataFrame({"id": [f"new {seed} {at}" for at in range(count)], **others})
+    given = pd.concat([picked[count:].assign(**{column: others[column]}), new])
+    after = pd.concat([rows.drop(picked.index), given], ignore_index=True)
+    return after, pd.concat([picked[:count].assign(gone=True), given.assign(gone=False)], ignore_index=True)
 
 
-def rows_of(out: Path) -> pd.DataFrame:
-    return pd.read_parquet(out).sort_values("id", ignore_index=True)
+def index(bench: Bench, source: pd.DataFrame, rows: pd.DataFrame, on: list[str]) -> None:
+    path, reference = bench.work / "index", bench.file(rows, "reference")
+    inputs = bench.file(source[:LOOKED_UP], "input")
 
+    def direct(**options: Any) -> Any:
+        return fs.lookup(bench.read(inputs), bench.read(reference), on, reference_key="id", **options)
 
-class Reference:
-    """A set's reference as a Delta table with a change data feed, and 1% of mixed changes to it at a time."""
-
-    def __init__(self, rows: DataFrame, path: Path) -> None:
-        self.spark, self.path, self.deleted = rows.sparkSession, str(path), set[str]()
-        options = {"delta.enableChangeDataFeed": "true", "delta.enableDeletionVectors": "true"}
-        rows.write.format("delta").options(**options).save(self.path)
-        self.rows = rows.toPandas().set_index("id")
-
-    def frame(self) -> DataFrame:
-        return self.spark.read.format("delta").load(self.path)
-
-    def change(self, seed: int) -> None:
-        """A third each of deletes, of updates to one column, and of inserts put together from other rows' values."""
-        rng, count = np.random.default_rng(seed), max(len(self.rows) // 300, 1)
-        picked = self.rows.sample(3 * count, random_state=rng).drop(list(self.deleted), errors="ignore")
-        gone, updated = picked[:count], picked[count : 2 * count].copy()
-        others = {name: self.rows[name].sample(count, random_state=rng).to_numpy() for name in self.rows.columns}
-        column = random.Random(seed).choice(list(others))
-        updated[column] = others[column][: len(updated)]
-        new = pd.DataFrame(others, pd.Index([f"new {seed} {at}" for at in range(count)], name="id"))
-        changes = pd.concat([gone.assign(gone=True), updated.assign(gone=False), new.assign(gone=False)]).reset_index()
-        self.spark.sql(
-            f"MERGE INTO delta.`{self.path}` old USING {{changes}} new ON old.id = new.id "
-            "WHEN MATCHED AND new.gone THEN DELETE WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
-            changes=self.spark.createDataFrame(changes),
-        )
-        self.deleted |= set(gone.index)
-
-
-def sample_of(source: DataFrame, count: int, path: Path) -> DataFrame:
-    source.orderBy(F.xxhash64("id")).limit(count).write.parquet(str(path))
-    return source.sparkSession.read.parquet(str(path))
-
-
-def index(source: DataFrame, rows: DataFrame, on: list[str], work: Path, say: Say, repeats: int = 3) -> None:
-    spark, path = source.sparkSession, work / "index"
-    source, reference = sample_of(source, LOOKED_UP, work / "input"), Reference(rows, work / "reference")
-    direct = partial(fs.lookup, source, reference.frame(), on, reference_key="id")
-    fitted = direct()
-    model = fs.summary(fitted).model
+    model = fs.summary(fitted := direct()).model
     fs.release(fitted)
-    build = seconds(lambda: fs.Index.build(reference.frame(), on, path, key="id", model=model))
-    without = written(partial(direct, model=model), work / "direct")[1]
-    times = [written(lambda: fs.lookup(source, fs.Index.open(spark, path)), work / "stored")[1] for _ in range(repeats)]
-    say(ratio(f"lookup of {LOOKED_UP:,} rows in the index", median(times), "without it", without, 0.2))
-    say(f"  each of the lookups in the index: {', '.join(f'{each:.2f} s' for each in times)}")
-    say(f"  every output value is equal: {rows_of(work / 'stored').equals(rows_of(work / 'direct'))}")
+    build = seconds(lambda: fs.Index.build(bench.read(reference), on, path, key="id", model=model))
+    without = bench.written(partial(direct, model=model), "direct")
+    times = [
+        bench.written(lambda: fs.lookup(bench.read(inputs), fs.Index.open(bench.spark, path)), "stored")
+        for _ in range(3)
+    ]
+    bench.ratio(f"lookup of {LOOKED_UP:,} rows in the index (median of 3)", median(times), "without it", without)
+    bench.say(f"  every output value is equal: {bench.rows('stored').equals(bench.rows('direct'))}")
 
-    done: list[Any] = []
-    reference.change(seed=0)
-    fed = seconds(lambda: done.append(fs.Index.open(spark, path).refresh()))
-    say(ratio(f"refresh ({done[-1]})", fed, "build", build, 0.2))
-    reference.change(seed=1)
-    reference.frame().write.parquet(str(work / "plain"))
-    compared = seconds(lambda: done.append(fs.Index.open(spark, path).refresh(spark.read.parquet(str(work / "plain")))))
-    say(ratio(f"refresh ({done[-1]})", compared, "build", build, 0.2))
+    done, (after, changes) = [], changed(rows, seed=0)
+    later = bench.file(after, "later")
+    compared = seconds(lambda: done.append(fs.Index.open(bench.spark, path).refresh(bench.read(later))))
+    bench.ratio(f"refresh ({done[-1]})", compared, "build", build)
+    if bench.spark:
+        table = bench.work / "table"
+        write_deltalake(table, rows, configuration={"delta.enableChangeDataFeed": "true"})
+        following = fs.Index.build(bench.spark.read.format("delta").load(str(table)), on, path, key="id", model=model)
+        merge = DeltaTable(table).merge(changes, "t.id = s.id", source_alias="s", target_alias="t")
+        merge = merge.when_matched_delete("s.gone").when_matched_update_all(except_cols=["gone"])
+        merge.when_not_matched_insert_all(except_cols=["gone"]).execute()
+        fed = seconds(lambda: done.append(following.refresh()))
+        bench.ratio(f"refresh ({done[-1]})", fed, "build", build)
 
 
-def rounds(source: DataFrame, rows: DataFrame, on: list[str], work: Path, say: Say) -> None:
-    source, reference = sample_of(source, 5 * LOOKED_UP, work / "input"), Reference(rows, work / "reference")
-    refreshed, done = fs.Index.build(reference.frame(), on, work / "refreshed", key="id", train=source), []
+def match(bench: Bench, source: pd.DataFrame, rows: pd.DataFrame, on: list[str]) -> None:
+    """Against RapidFuzz's default scorer, on the columns joined by spaces."""
+    stored = fs.Index.build(rows, on, bench.work / "index", key="id", train=source[:LOOKED_UP])
+    records = source[on][:MATCHED].to_dict("records")
+    first = seconds(lambda: stored.match(records[0]))
+    ours = median(seconds(partial(stored.match, record)) for record in records)
+    queries, names = (
+        [" ".join(each) for each in table[on].fillna("").to_numpy()] for table in (source[:SCANNED], rows)
+    )
+    theirs = median(seconds(partial(process.extractOne, query, names)) for query in queries)
+    bench.say(
+        f"one record: {1000 * ours:.1f} ms; extractOne: {1000 * theirs:.0f} ms; {theirs / ours:.0f} times as fast"
+    )
+    bench.say(f"  the first call, which reads the index into memory: {first:.2f} s")
+
+
+def rounds(bench: Bench, source: pd.DataFrame, rows: pd.DataFrame, on: list[str]) -> None:
+    inputs, done = bench.read(bench.file(source[: 5 * LOOKED_UP], "input")), []
+    reference = bench.read(bench.file(rows, "reference"))
+    refreshed = fs.Index.build(reference, on, bench.work / "refreshed", key="id", train=inputs)
     for seed in range(ROUNDS):
-        reference.change(seed)
-        done.append(refreshed.refresh())
-    rebuilt = fs.Index.build(reference.frame(), on, work / "rebuilt", key="id", model=refreshed.model)
-    say(f"{ROUNDS} rounds of changes, of which {sum(each.rebuilt for each in done)} rebuilt the index")
+        rows, _ = changed(rows, seed)
+        done.append(refreshed.refresh(reference := bench.read(bench.file(rows, f"reference {seed}"))))
+    rebuilt = fs.Index.build(reference, on, bench.work / "rebuilt", key="id", model=refreshed.model)
+    bench.say(f"{ROUNDS} rounds of changes, of which {sum(each.rebuilt for each in done)} rebuilt the index")
     for threshold in ("auto", 0.8):
         for name, each in (("ours", refreshed), ("theirs", rebuilt)):
-            written(partial(fs.lookup, source, each, threshold=threshold), work / name)
-        ours, theirs = (rows_of(work / name)["Ref_id"].fillna("") for name in ("ours", "theirs"))
-        say(
-            f"  threshold {threshold}: the same best match as a rebuilt index for {(ours == theirs).mean():.3%} of "
-            f"{len(ours):,} rows (target 99.9%); deleted rows matched: {ours.isin(reference.deleted).sum()}"
+            bench.written(partial(fs.lookup, inputs, each, threshold=threshold), name)
+        ours, theirs = (bench.rows(name)["Ref_id"] for name in ("ours", "theirs"))
+        same, deleted = (ours.fillna("") == theirs.fillna("")).mean(), (~ours.dropna().isin(rows["id"])).sum()
+        bench.say(
+            f"  threshold {threshold}: the same best match as a rebuilt index for {same:.3%} of {len(ours):,} rows "
+            f"(target 99.9%); deleted rows matched: {deleted}"
         )
 
 
-def groups(rows: DataFrame, on: list[str], work: Path, say: Say, folder: Path | None = None) -> None:
+def groups(bench: Bench, rows: pd.DataFrame, on: list[str], folder: Path | None = None) -> None:
     """With the set's `folder`, the groups are scored too."""
-    spark, is_new = rows.sparkSession, F.pmod(F.xxhash64("id"), F.lit(100)) == 0
-    rows.where(is_new).write.parquet(str(work / "new"))
-    group = partial(fs.group, on=on, key="id")
-    plain = written(lambda: group(rows), work / "full")
-    first = written(lambda: group(rows.where(~is_new), state=work / "state"), work / "before")
-    added = written(lambda: group(spark.read.parquet(str(work / "new")), state=work / "state"), work / "after")
-    say(ratio("adding 1% to stored groups", added[1], "a full run that stores its state", first[1], 0.25))
-    say(ratio("adding 1% to stored groups", added[1], "a full run that stores nothing", plain[1], 0.25))
-    say(ratio("  before the whole table is written out", added[0], "the full run that stores its state", first[0]))
-    copied = seconds(lambda: spark.read.parquet(str(work / "after")).write.parquet(str(work / "copy")))
-    say(ratio("  Spark alone copying that table", copied, "the full run that stores nothing", plain[1]))
+    is_new, state = np.random.default_rng(0).random(len(rows)) < 0.01, bench.work / "state"
+
+    def group(part: pd.DataFrame, name: str, **options: Any) -> float:
+        path = bench.file(part, f"{name} input")
+        return bench.written(lambda: fs.group(bench.read(path), on, key="id", **options), name)
+
+    plain, first = group(rows, "full"), group(rows[~is_new], "before", state=state)
+    added = group(rows[is_new], "after", state=state)
+    bench.ratio("adding 1% to stored groups", added, "a full run that stores its state", first)
+    bench.ratio("adding 1% to stored groups", added, "a full run that stores nothing", plain)
     if folder is None:
         return
-    full, before, after = (
-        pd.read_parquet(work / name, columns=["id", "_key_out", *["_group_id"] * (name != "full")])
-        for name in ("full", "before", "after")
-    )
+    full, before, after = map(bench.rows, ("full", "before", "after"))
     ours, theirs = score(folder, after)["f1"], score(folder, full)["f1"]
-    say(f"  F1 {ours:.4f}; a full run's {theirs:.4f}; difference {ours - theirs:+.4f} (target: within 0.005)")
-    both = after.merge(before, "left", on="id", suffixes=("", "_before"))
-    # Groups that gained no row, and had no row in a group that did.
-    grown = both["_group_id"].isin(both["_group_id"][both["_group_id_before"].isna()])
-    untouched = ~grown & ~both["_group_id_before"].isin(both["_group_id_before"][grown])
-    moved = both[untouched & (both["_group_id"] != both["_group_id_before"])]
-    events = fs.group_changes(spark, work / "state").toPandas()
-    say(
-        f"  {untouched.sum():,} rows are in groups that no new row joined; {len(moved)} of them have another id, "
-        f"{(~moved['_group_id_before'].isin(events['from_group_id'])).sum()} without a recorded merge or split"
-    )
+    bench.say(f"  F1 {ours:.4f}; a full run's {theirs:.4f}; difference {ours - theirs:+.4f} (target: within 0.005)")
+    both = after.merge(before, on="id", suffixes=("", "_before"))
+    moved = both["_group_id_before"][both["_group_id"] != both["_group_id_before"]]
+    unlogged = (~moved.isin(fs.group_changes(state)["from_group_id"])).sum()
+    bench.say(f"  {len(moved):,} stored rows have another id, {unlogged} without a recorded merge or split")
 
 
-def main(spark: SparkSession, parts: list[str], lookup_set: Path, group_set: Path, work: Path) -> None:
-    say = partial(print, flush=True)
-    if {"index", "rounds"} & set(parts):
-        (source, reference), on = read(spark, lookup_set), about(lookup_set)["columns"]
-    if "index" in parts:
-        index(source, sample_of(reference, WARMING_ROWS, work / "few"), on, work / "warm", lambda _: None, repeats=1)
-        index(source, reference, on, work / "index", say)
-    if "rounds" in parts:
-        rounds(source, reference, on, work / "rounds", say)
-    if "groups" in parts:
-        (rows,), on = read(spark, group_set), about(group_set)["columns"]
-        some = sample_of(rows, WARMING_ROWS, work / "some")
-        written(partial(fs.group, some, on, key="id", shards=2), work / "sharded")
-        groups(some, on, work / "warm groups", lambda _: None)
-        groups(rows, on, work / "groups", say, group_set)
+def main(spark: Any, parts: list[str], lookup_set: Path, group_set: Path, work: Path) -> None:
+    for part in parts:
+        folder = group_set if part == "groups" else lookup_set
+        on = about(folder)["columns"]
+        frames = [pd.read_parquet(path, columns=["id", *on]) for path in tables(folder)]
+        run, bench = PARTS[part], Bench(spark, work / part, partial(print, flush=True))
+        if part in ("index", "groups"):
+            run(Bench(spark, work / f"warm {part}", lambda _: None), *(rows[:WARMING_ROWS] for rows in frames), on)
+        run(bench, *frames, on, *([folder] if part == "groups" else []))
 
+
+PARTS: dict[str, Callable[..., None]] = {"index": index, "match": match, "groups": groups, "rounds": rounds}
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="python -m benchmarks.stored", description=__doc__.splitlines()[0])
-    parser.add_argument("--lookup-set", type=Path, metavar="FOLDER", help="for the parts index and rounds")
+    parser.add_argument("--lookup-set", type=Path, metavar="FOLDER", help="for the parts index, match and rounds")
     parser.add_argument("--group-set", type=Path, metavar="FOLDER", help="for the part groups")
-    parser.add_argument("--parts", nargs="+", choices=["index", "groups", "rounds"], default=["index", "groups"])
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=["index", "groups"])
+    parser.add_argument("--engine", choices=["local", "spark"], default="local")
     args = parser.parse_args()
-    for part in args.parts:
-        if not getattr(args, "group_set" if part == "groups" else "lookup_set"):
-            parser.error(f"the part {part} needs its set; see --help")
-    with tempfile.TemporaryDirectory() as folder, spark_for(delta=True) as session:
-        main(session, args.parts, args.lookup_set, args.group_set, Path(folder))
+    for name in args.parts:
+        if not getattr(args, "group_set" if name == "groups" else "lookup_set"):
+            parser.error(f"the part {name} needs its set; see --help")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        spark_for(delta=True) if args.engine == "spark" else nullcontext() as session,
+    ):
+        main(session, args.parts, args.lookup_set, args.group_set, Path(scratch))
