@@ -48,16 +48,9 @@ def with_stored_records(records: Flow, index: StoredIndex, search: Search, roles
     probes = records.only(LEFT.records).each(partial(_probe, search, shards)).then(_distinct, shards).keep()
     hits = index.posting_lists(probes).each(partial(_hits, shards))
     entries = index.meet(hits, [ENTRIES], partial(_fetch, roles, search.shards))
-    return both_sides(records, entries.then(partial(_collapse, roles)).keep(), search.statistics.records)
-
-
-def both_sides(left: Flow, right: Flow, whole: int | None = None) -> Flow:
-    """Two kept flows of records as one. If `right` is only a part of its table, the count is that of the `whole`."""
-    records = left + right
-    records.counts = left.counts + right.counts
-    if whole is not None:
-        records.counts[RIGHT.records.name] = whole
-    return records
+    both = (records + entries).then(partial(_collapse, roles)).keep()
+    both.counts[RIGHT.records.name] = search.statistics.records  # the pipeline goes by the size of the whole table
+    return both
 
 
 def _probe(search: Search, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
@@ -100,7 +93,8 @@ def _fetch(roles: Roles, shards: int, shard: int, parts: Parts) -> Iterator[Parc
 
 
 def _collapse(roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:
-    """The pipeline's `collapse`, after which the records carry their stored postings."""
+    """The pipeline's `collapse`, after which the records carry their stored postings and lie beside the left ones."""
+    yield from (channel.at(shard, parts[channel]) for channel in (LEFT.records, LEFT.members, LEFT.pins))
     for parcel in collapse({RIGHT: roles}, shard, parts):
         if parcel.channel == RIGHT.records:
             records, posted = parcel.table, parts[_POSTED]

@@ -20,7 +20,7 @@ from fuzzyspark.roles import Roles
 from fuzzyspark.store.changes import FRESH, NO_GROUP, TOUCHED, labels_of, send_by
 from fuzzyspark.store.entries import as_side
 from fuzzyspark.store.schema import ANSWERS, ROWS
-from fuzzyspark.store.search import both_sides, with_stored_records
+from fuzzyspark.store.search import with_stored_records
 from fuzzyspark.store.snapshot import Snapshot, is_among
 from fuzzyspark.store.state.identity import HERITAGE
 from fuzzyspark.store.state.seeds import seed_ids
@@ -39,11 +39,11 @@ def neighbours(fresh: Flow, stored: Flow, index: Snapshot | None, clusterer: Clu
     roles, search = Roles(clusterer.roles.texts, typical=False), clusterer.search
     # A row may tie several groups together, so it keeps its lesser candidates too.
     search = replace(search, right=RIGHT, budget=replace(search.budget, margin=np.inf))
-    ours = tokenise(as_side(fresh, LEFT), search.spec, {LEFT: roles})
+    ours = as_side(fresh, LEFT)
     if index and not exhaustive:
-        records = with_stored_records(ours, index, search, roles)
+        records = with_stored_records(tokenise(ours, search.spec, {LEFT: roles}), index, search, roles)
     else:
-        records = both_sides(ours, tokenise(as_side(stored, RIGHT), search.spec, {RIGHT: roles}))
+        records = tokenise(ours + as_side(stored, RIGHT), search.spec, {LEFT: roles, RIGHT: roles})
     candidates = find_candidates(records, search, Rules(), exhaustive)
     near = (candidates.only(CANDIDATES, PARTNERS) + records.only(LEFT.records)).then(partial(_near_records, clusterer))
     rows = (near + records.only(RIGHT.members)).then(partial(_near_rows, search.shards))
