@@ -11,6 +11,7 @@ from fuzzyspark.errors import ConfigError, DataError, FuzzySparkError, LimitErro
 from fuzzyspark.rules import Rule
 
 if TYPE_CHECKING:
+    from fuzzyspark.api.compare import compare
     from fuzzyspark.api.golden import golden
     from fuzzyspark.api.group import group
     from fuzzyspark.api.index import Index
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from fuzzyspark.api.similarity import similarity
     from fuzzyspark.api.state import group_changes, group_decisions
     from fuzzyspark.model.model import Model
+    from fuzzyspark.quality.comparison.result import Comparison
     from fuzzyspark.quality.evaluation import Evaluation, evaluate
     from fuzzyspark.quality.explain import explain, explain_many
     from fuzzyspark.quality.explain.findings import Explanation
     from fuzzyspark.summaries import Summary
 
 _HOMES: dict[str, str] = {
+    "compare": "api.compare",
+    "Comparison": "quality.comparison.result",
     "golden": "api.golden",
     "review": "api.review",
     "group": "api.group",
@@ -48,6 +52,7 @@ _HOMES: dict[str, str] = {
 }
 
 __all__ = [
+    "Comparison",
     "ConfigError",
     "Cutoff",
     "DataError",
@@ -62,6 +67,7 @@ __all__ = [
     "Rule",
     "StoreError",
     "Summary",
+    "compare",
     "evaluate",
     "explain",
     "explain_many",

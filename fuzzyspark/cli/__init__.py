@@ -27,6 +27,7 @@ COMMANDS = {
     "review": "write a page for checking a result by eye and correcting it",
     "explain": "say why two rows were matched or were not",
     "evaluate": "measure a result's precision, recall and F1 against your labels",
+    "compare": "say how two results differ, such as an SSIS package's and ours, and which is right",
     "run": "run a job file",
     "import-dtsx": "turn an SSIS package into job files",
 }
