@@ -1,39 +1,41 @@
 """A component's connection as the keys of a source or a destination.
 
-Of a connection string only the server, the database, the user and the file are read, so no password can come along.
+Of a connection string only the place, the user and the kind of login are read, so no password can come along.
 """
 
-import codecs
 import re
 from pathlib import PureWindowsPath
 from typing import Any
 
+from fuzzyspark.ssis.control_flow import check_read
+from fuzzyspark.ssis.databases import jdbc_url, needs_password, string_parts
 from fuzzyspark.ssis.draft import Draft, slug
+from fuzzyspark.ssis.flat_files import file_format
 from fuzzyspark.ssis.package import Connection
-from fuzzyspark.ssis.pipeline import Component, Settings, Unsupported, unescape
+from fuzzyspark.ssis.pipeline import Component, Settings, Unsupported
 from fuzzyspark.ssis.scope import holds_secret
+from fuzzyspark.ssis.statements import TABLE
 from fuzzyspark.ssis.writing import can_be_default, variable
 
-_PAIR = re.compile(r"""([^=;]*+)(?:=\s*+(?:"((?:[^"]|"")*+)"|'((?:[^']|'')*+)'|\{([^}]*+)\}|([^;]*+)))?;?""")
-_NAME = r"""(?:\[[^\]]*+\]|"[^"]*+"|`[^`]*+`|\w++)"""
-_WHOLE_TABLE = re.compile(rf"\s*select\s+\*\s+from\s+({_NAME}(?:\.{_NAME})*+)\s*+;?\s*", re.IGNORECASE)
-_SERVER = re.compile(r"(?:tcp:)?([\w.-]+|\(local\))(?:\\([\w$-]+))?(?:,\s*([0-9]+))?", re.IGNORECASE)
+_WHOLE_TABLE = re.compile(rf"\s*select\s+\*\s+from\s+({TABLE})\s*+;?\s*", re.IGNORECASE)
 
 
 def endpoint(draft: Draft, component: Component, table: str = "", query: str = "") -> dict[str, Any]:
     connection = _connection(draft, component)
     prefix = draft.variable_name(f"connection {connection.name}", "SSIS_" + slug(connection.name).upper())
     if connection.computed:
-        changed = ", ".join(connection.computed)
+        changed, draft.has_computed_connection = ", ".join(connection.computed), True
         draft.notes.append(f"expressions set {changed} of the connection {connection.name!r}; set {prefix}_... instead")
     if whole := _WHOLE_TABLE.fullmatch(query):
         table, query = whole[1], ""
     if connection.kind.endswith("FLATFILE"):
         path = _path(connection, prefix, connection.settings["ConnectionString"])
-        return path | _flat_file(draft, component, connection)
-    parts = _parts(connection.settings["ConnectionString"])
+        return path | file_format(draft, component, connection)
+    parts = string_parts(connection)
     if connection.kind == "EXCEL" or "excel" in parts["Extended Properties"].lower():
         return _path(connection, prefix, parts["Data Source"]) | _sheet(draft, component, parts, table)
+    if component.reads:
+        check_read(draft, component, table, query)
     return _database(draft, connection, prefix, parts) | _rows(draft, component, table, query)
 
 
@@ -41,7 +43,7 @@ def _connection(draft: Draft, component: Component) -> Connection:
     if not component.connections:
         raise Unsupported("it has no connection")
     link = component.connections[0]
-    if found := draft.package.connections.get(link["connectionManagerID"]):
+    if found := draft.package.connections.get(component.connection):
         return found
     named = re.search(r"\[(.*)\]", link["connectionManagerRefId"][:300])
     name = named[1] if named else component.name
@@ -49,11 +51,6 @@ def _connection(draft: Draft, component: Component) -> Connection:
         raise Unsupported(f"its connection {name!r} is not in the package")
     draft.notes.append(f"the connection {name!r} is not in the package (it may be the project's)")
     return Connection(name)
-
-
-def _parts(connection_string: str) -> Settings:
-    pairs = _PAIR.findall(connection_string)
-    return Settings({name.strip(): "".join(forms).strip() for name, *forms in pairs})
 
 
 def _settable(name: str, saved: str, connection: Connection) -> str:
@@ -68,39 +65,10 @@ def _path(connection: Connection, prefix: str, saved: str) -> dict[str, Any]:
     return {"path": _settable(f"{prefix}_PATH", saved.replace("\\", "/") if is_relative else saved, connection)}
 
 
-def _flat_file(draft: Draft, component: Component, connection: Connection) -> dict[str, Any]:
-    settings = connection.settings
-    delimiters = {unescape(column["ColumnDelimiter"]) for column in connection.columns[:-1]} or {","}
-    row_end = unescape(connection.columns[-1]["ColumnDelimiter"]) if connection.columns else ""
-    encoding = "utf-16" if settings.flag("Unicode") else f"cp{settings.whole('CodePage', 1252)}"
-    qualifier, has_header = unescape(settings["TextQualifier"]), settings.flag("ColumnNamesInFirstDataRow")
-    problems = {
-        "has columns of fixed width": (settings["Format"] or "Delimited") != "Delimited",
-        "has delimiters other than one character": len(delimiters) > 1 or len(min(delimiters)) != 1,
-        "has rows that do not end at a line break": row_end.strip("\r\n") != "",
-        'has a text qualifier other than "': qualifier not in ("", "<none>", '"'),
-    }
-    try:
-        encoding = codecs.lookup(encoding).name
-    except LookupError:
-        problems[f"has the unknown code page {encoding}"], encoding = True, "utf-8"
-    for problem in filter(problems.get, problems):
-        draft.block(component, f"the file of {connection.name!r} {problem}")
-    keys = {"format": "csv", "delimiter": min(delimiters) if len(min(delimiters)) == 1 else None, "encoding": encoding}
-    if not _is_read(component):
-        if not has_header:
-            draft.note(component, "the file gets a header row")
-        return keys
-    above, below = settings.whole("HeaderRowsToSkip"), settings.whole("DataRowsToSkip")
-    names = [column["ObjectName"] for column in connection.columns] if below or not has_header else None
-    header_row = above + has_header + below if above or below else None
-    return keys | {"header": names, "header_row": header_row, "quoted": None if qualifier == '"' else False}
-
-
 def _sheet(draft: Draft, component: Component, parts: Settings, table: str) -> dict[str, Any]:
     sheet = table.strip("[]`").strip("'")
     keys: dict[str, Any] = {"format": "excel", "sheet": sheet.removesuffix("$") or None}
-    if _is_read(component):
+    if component.reads:
         if not sheet.endswith("$"):
             draft.block(component, "it reads a range or a query from a workbook; name a whole sheet")
         if re.search(r"(?i)HDR\s*=\s*NO", parts["Extended Properties"]):
@@ -110,27 +78,22 @@ def _sheet(draft: Draft, component: Component, parts: Settings, table: str) -> d
     return keys
 
 
-def _is_read(component: Component) -> bool:
-    """Sources and lookups read through their connection; a destination has no output but for errors."""
-    return not all(port.is_error for port in component.outputs)
-
-
 def _database(draft: Draft, connection: Connection, prefix: str, parts: Settings) -> dict[str, Any]:
-    server = _SERVER.fullmatch(parts["Data Source"] or parts["Server"])
-    is_sql_server = re.match(r"(?i)SQLNCLI|SQLOLEDB|MSOLEDBSQL", parts["Provider"]) or "SQLCLIENT" in connection.kind
-    url = ""
-    if server and is_sql_server:
-        host = "localhost" if server[1].lower() in (".", "(local)") else server[1]
-        database = parts["Initial Catalog"] or parts["Database"]
-        url = f"jdbc:sqlserver://{host}" + (f":{server[3]}" if server[3] else "")
-        url += f";instanceName={server[2]}" if server[2] else ""
-        url += f";databaseName={database}" if database and ";" not in database else ""
-    user = parts["User ID"] or parts["UID"]
-    keys = {"url": _settable(f"{prefix}_URL", url, connection), "user": _settable(f"{prefix}_USER", user, connection)}
-    unset = [f"{prefix}_{key.upper()}" for key in keys if keys[key] == variable(f"{prefix}_{key.upper()}")]
-    names = ", ".join([*unset, f"{prefix}_PASSWORD"])
-    draft.notes.append(f"passwords and Windows logins are not copied; for {connection.name!r} set {names}")
-    return keys | {"password_env": f"{prefix}_PASSWORD"}
+    url, user, password = (f"{prefix}_{part}" for part in ("URL", "USER", "PASSWORD"))
+    keys = {
+        "url": _settable(url, jdbc_url(connection), connection),
+        "user": _settable(user, parts["User ID"] or parts["UID"], connection),
+    }
+    if not needs_password(connection) and keys["user"] == variable(user):
+        keys["user"] = variable(user, "")
+    unset = [name for name in (url, user) if variable(name) in keys.values()]
+    if needs_password(connection):
+        draft.notes.append(f"passwords are not copied; for {connection.name!r} set {', '.join([*unset, password])}")
+    else:
+        draft.notes += [f"for {connection.name!r} set {name}" for name in unset]
+        other = f"to use a password, set {url}, {user} and {password}"
+        draft.notes.append(f"{connection.name!r} logs in as the account that runs the job; {other}")
+    return keys | {"password_env": password}
 
 
 def _rows(draft: Draft, component: Component, table: str, query: str) -> dict[str, Any]:

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from fuzzyspark.ssis.locales import Locale
 from fuzzyspark.ssis.package import Flow, Package
-from fuzzyspark.ssis.pipeline import Component, Node, Port, Unsupported
+from fuzzyspark.ssis.pipeline import Component, Node, Port, Settings, Unsupported
+from fuzzyspark.ssis.statements import Statement
+from fuzzyspark.ssis.tasks import Task
 from fuzzyspark.ssis.values import Value, column_type, identifier
 
 
@@ -30,10 +33,11 @@ class Names:
 class Field:
     name: str
     type: str
+    nullable: bool = True
 
     @property
     def value(self) -> Value:
-        return Value(identifier(self.name), self.type)
+        return Value(identifier(self.name), self.type, nullable=self.nullable)
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,12 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     step_names: Names = field(default_factory=Names)
     variable_names: dict[str, str] = field(default_factory=dict)
+    handled: set[tuple[Task, Statement]] = field(default_factory=set)  # SQL that became a mode or a todo
+    has_computed_connection: bool = False
+
+    def locale(self, settings: Settings) -> Locale:
+        """The locale of a component or a connection, which is the data flow's unless it has its own."""
+        return Locale(settings.locale_id(self.flow.task.locale_id))
 
     def add(self, kind: str, title: str, keys: dict[str, Any], comments: dict[str, str] | None = None) -> str:
         """Add a section without its empty keys, and return its name."""

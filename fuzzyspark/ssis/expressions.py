@@ -5,17 +5,19 @@ Types are followed along, because `+` joins text and `/` drops the remainder of 
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from fuzzyspark.ssis import functions
+from fuzzyspark.ssis.locales import INVARIANT, Locale
 from fuzzyspark.ssis.pipeline import Unsupported, whole_characters
-from fuzzyspark.ssis.values import WHOLE, Value, cast, spark_type, text
+from fuzzyspark.ssis.values import FLOATS, MOMENTS, WHOLE, Value, cast, sort_key, spark_type, text
 
 MAX_DEPTH = 120
 MAX_SQL_LENGTH = 200_000
 _TOKEN = re.compile(
     r"""\s*+(?:
-      (?P<string>"(?:\\.|[^"\\])*+")
-    | (?P<lineage>\#[0-9]+|\#\{(?:\[[^\]]*+\]|[^}\[])*+\})
+      (?P<string>"(?:\\.|[^"\\])*")
+    | (?P<lineage>\#[0-9]+|\#\{(?:\[[^\]]*+\]|[^}\[])*\})
     | (?P<variable>@\[[^\]]*+\]|@\w+(?:::\w+)?)
     | (?P<number>0[xX][0-9a-fA-F]{1,16}[uU]?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?[fFlLuU]{0,2})
     | (?P<name>\[[^\]]*+\]|[^\W\d][\w@$\#]*)
@@ -31,8 +33,8 @@ _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 Resolver = Callable[[str, str], Value]
 
 
-def translate(expression: str, resolve: Resolver) -> Value:
-    parser = _Parser(_tokens(expression.strip()), resolve)
+def translate(expression: str, resolve: Resolver, locale: Locale = INVARIANT) -> Value:
+    parser = _Parser(_tokens(expression.strip()), resolve, locale)
     value = parser.conditional()
     parser.expect("")
     return value
@@ -51,8 +53,8 @@ def _tokens(expression: str) -> list[tuple[str, str]]:
 
 
 class _Parser:
-    def __init__(self, tokens: list[tuple[str, str]], resolve: Resolver) -> None:
-        self.tokens, self.resolve, self.depth = tokens, resolve, 0
+    def __init__(self, tokens: list[tuple[str, str]], resolve: Resolver, locale: Locale) -> None:
+        self.tokens, self.resolve, self.locale, self.depth = tokens, resolve, locale, 0
 
     def peek(self, ahead: int = 0) -> str:
         return self.tokens[-1 - ahead][1] if ahead < len(self.tokens) else ""
@@ -93,18 +95,28 @@ class _Parser:
         while _PRECEDENCE.get(self.peek(), -1) >= lowest:
             symbol = self.take()[1]
             right = self.nested(self.binary, _PRECEDENCE[symbol] + 1)
+            if symbol in _TESTS:
+                left, right = self.comparable(symbol, left, right), self.comparable(symbol, right, left)
             chained = symbol == previous and symbol in ("&&", "||", "+", "*")
             left, previous = _bounded(_operation(symbol, left.sql if chained else left.operand, left, right)), symbol
         return left
 
+    def comparable(self, symbol: str, value: Value, other: Value) -> Value:
+        """`value` in a form that Spark compares with `other` as SSIS would."""
+        if value.type == "STRING" and other.type in MOMENTS:
+            return cast(value, "TIMESTAMP", self.locale)
+        if value.type == other.type == "STRING" and symbol[0] in "<>":
+            return Value(sort_key(value), "STRING", nullable=value.nullable)
+        return value
+
     def unary(self) -> Value:
         if self.peek() in ("-", "!", "~"):
             symbol, value = self.take()[1], self.nested(self.unary)
-            return Value(f"{'NOT ' if symbol == '!' else symbol}{value.operand}", value.type, loose=True)
+            return Value(f"{'NOT ' if symbol == '!' else symbol}{value.operand}", value.type, True, value.nullable)
         if self.peek() == "(" and self.peek(1).upper().startswith("DT_") and self.peek(2) in (",", ")"):
             to, length = self.data_type()
             value = self.nested(self.unary)
-            converted = cast(value, to)
+            converted = cast(value, to, self.locale)
             return Value(f"left({converted.sql}, {length})", to) if length and value.type == "STRING" else converted
         return self.primary()
 
@@ -130,7 +142,7 @@ class _Parser:
         if kind == "string":
             return text(whole_characters(re.sub(r"(?s)\\(x[0-9a-fA-F]{4}|.)", _unescaped, token[1:-1])))
         if kind == "number":
-            return _number(token.lower())
+            return replace(_number(token.lower()), nullable=False)
         if kind == "lineage":
             return self.resolve(kind, token[2:-1] if token[1] == "{" else token[1:])
         if kind == "variable":
@@ -138,7 +150,7 @@ class _Parser:
         if kind == "symbol":
             raise Unsupported(f"the expression has {token!r} in place of a value")
         if token.upper() in ("TRUE", "FALSE"):
-            return Value(token.lower(), "BOOLEAN")
+            return Value(token.lower(), "BOOLEAN", nullable=False)
         if self.peek() == "(":
             return self.call(token.strip("[]").upper())
         if self.accept("."):  # Component.Column
@@ -155,7 +167,7 @@ class _Parser:
             if arguments:
                 self.expect(",")
             arguments.append(self.nested(self.conditional))
-        return functions.call(name, arguments)
+        return functions.call(name, arguments, self.locale)
 
 
 def _operation(symbol: str, left_sql: str, left: Value, right: Value) -> Value:
@@ -166,13 +178,13 @@ def _operation(symbol: str, left_sql: str, left: Value, right: Value) -> Value:
         symbol = "div"
     else:
         symbol = _TESTS.get(symbol, symbol)
-    return Value(f"{left_sql} {symbol} {right.operand}", result, loose=True)
+    return Value(f"{left_sql} {symbol} {right.operand}", result, loose=True, nullable=left.nullable or right.nullable)
 
 
 def _wider(first: Value, second: Value) -> str:
     """The type of a result: a fraction if either is one, else the larger kind of whole number."""
-    ranks = {name: rank for rank, name in enumerate(WHOLE)} | {"DOUBLE": len(WHOLE) + 1}
-    return max(first.type, second.type, key=lambda name: ranks.get(name, len(WHOLE)))
+    ranks = {name: rank for rank, name in enumerate([*WHOLE, "any other", *FLOATS])}
+    return max(first.type, second.type, key=lambda name: ranks.get(name, ranks["any other"]))
 
 
 def _number(token: str) -> Value:

@@ -9,11 +9,11 @@ from itertools import product
 
 from fuzzyspark import io, job
 from fuzzyspark.errors import DataError, FuzzySparkError
-from fuzzyspark.ssis import columns, ends, fuzzy, tables
+from fuzzyspark.ssis import columns, control_flow, ends, fuzzy, tables
 from fuzzyspark.ssis.draft import Draft, Field, Names, Stream, slug
 from fuzzyspark.ssis.package import Flow, Package, read_package
 from fuzzyspark.ssis.pipeline import Component, Pipeline, Port, Unsupported
-from fuzzyspark.ssis.values import column_type
+from fuzzyspark.ssis.values import column_type, has_sort_key
 from fuzzyspark.ssis.writing import to_toml
 
 Translator = Callable[[Draft, Component], None]
@@ -52,26 +52,29 @@ def import_package(content: bytes) -> list[Imported]:
     package = read_package(content)
     if not package.flows:
         raise DataError("the package has no data flow, so there is nothing to import")
-    flows = sorted(package.flows, key=lambda f: (not any(map(_is_fuzzy, f.pipeline.components)), f.disabled))
+    flows = sorted(package.flows, key=lambda f: (not any(map(_is_fuzzy, f.pipeline.components)), f.task.disabled))
     names = Names()
-    return [_import_flow(package, flow, names.new(slug(flow.name))) for flow in flows]
+    return [_import_flow(package, flow, names.new(slug(flow.task.name))) for flow in flows]
 
 
 def _import_flow(package: Package, flow: Flow, name: str) -> Imported:
     draft = Draft(package, flow)
-    if flow.disabled:
+    if flow.task.disabled:
         draft.notes.append("this data flow is disabled in the package")
-    draft.notes += [f"the {other} is outside the data flow and is not run" for other in package.others]
+    draft.notes += [f"the configuration {name!r} is not read; set the variables" for name in package.configurations]
     draft.todo += [f"an expression sets {target!r} when the package runs; check its value" for target in flow.computed]
     for component in _in_order(flow.pipeline):
         _translate(draft, component)
+    control_flow.report_the_rest(draft)
+    if has_sort_key(to_toml(draft)):
+        draft.notes.append("text is ordered as in an English dictionary, which the package's locale may not do")
     _write_loose_ends(draft, name)
     draft.notes, draft.todo = list(dict.fromkeys(draft.notes)), list(dict.fromkeys(draft.todo))
     try:
         _check(to_toml(draft))
     except FuzzySparkError as error:
         draft.todo.append(str(error))
-    return Imported(name, flow.name, to_toml(draft), draft.todo, draft.notes)
+    return Imported(name, flow.task.name, to_toml(draft), draft.todo, draft.notes)
 
 
 def _check(toml: str) -> None:
@@ -124,13 +127,20 @@ def _translate(draft: Draft, component: Component) -> None:
         refused = True
     for port in filter(draft.is_used, component.outputs):
         if port.id not in draft.streams:
-            if port.is_error and not refused:
+            if port.is_error and not refused and _redirects_long_text(component):
+                draft.block(component, "text that is too long does not reach its error output; add a split on length")
+            elif port.is_error and not refused:
                 draft.note(component, "its error output gets no rows; a row that it cannot handle fails the job")
             _stand_in(draft, component, port)
         stream, rows = draft.streams[port.id], draft.arriving(component.inputs[0]) if component.inputs else None
         inherited = rows.sorted_by if rows and port["synchronousInputId"] not in ("", "0") else ()
         own = tuple(column.lineage for column in port.sorted_by())
         draft.streams[port.id] = replace(stream, sorted_by=own or inherited)
+
+
+def _redirects_long_text(component: Component) -> bool:
+    nodes = [node for port in (*component.inputs, *component.outputs) for node in (port, *port.columns)]
+    return any(node["truncationRowDisposition"] == "RedirectRow" for node in nodes)
 
 
 def _stand_in(draft: Draft, component: Component, port: Port) -> None:

@@ -1,7 +1,8 @@
 """SSIS's expression functions in Spark SQL."""
 
+from fuzzyspark.ssis.locales import Locale
 from fuzzyspark.ssis.pipeline import Unsupported
-from fuzzyspark.ssis.values import Value
+from fuzzyspark.ssis.values import Value, cast
 
 # SSIS separates tokens at any character of a string, which here becomes a regular expression's character class.
 _TOKENS = r"array_remove(split({0}, concat('[', regexp_replace({1}, '([^\\p{{L}}\\p{{N}}])', '\\\\$1'), ']')), '')"
@@ -30,7 +31,7 @@ _FUNCTIONS = {
     "MONTH": (1, "INT", "month({0})"),
     "POWER": (2, "DOUBLE", "power({0}, {1})"),
     "REPLACE": (3, "STRING", "replace({0}, {1}, {2})"),
-    "REPLACENULL": (2, _FIRST, "coalesce({0}, CAST({1} AS {type}))"),
+    "REPLACENULL": (2, _FIRST, "coalesce({0}, {1})"),
     "REPLICATE": (2, "STRING", "repeat({0}, {1})"),
     "REVERSE": (1, "STRING", "reverse({0})"),
     "RIGHT": (2, "STRING", "right({0}, {1})"),
@@ -61,7 +62,7 @@ _PART_NAMES = {
 _PARTS = {f"'{name}'": part for part, names in _PART_NAMES.items() for name in names.split()}
 
 
-def call(name: str, arguments: list[Value]) -> Value:
+def call(name: str, arguments: list[Value], locale: Locale) -> Value:
     if name in ("DATEADD", "DATEDIFF", "DATEPART"):
         return _date_call(name, arguments)
     if name not in _FUNCTIONS:
@@ -71,8 +72,11 @@ def call(name: str, arguments: list[Value]) -> Value:
         raise Unsupported(f"{name} has {len(arguments)} arguments, not {count}")
     if name == "FINDSTRING" and arguments[2].sql == "1":
         sql = "instr({0}, {1})"
+    if name == "REPLACENULL":
+        arguments = [arguments[0], cast(arguments[1], arguments[0].type, locale)]
     result = arguments[0].type if result == _FIRST else result
-    return Value(sql.format(*(argument.sql for argument in arguments), type=result), result)
+    nullable = name != "ISNULL" and any(argument.nullable for argument in arguments)
+    return Value(sql.format(*(argument.sql for argument in arguments), type=result), result, nullable=nullable)
 
 
 def _date_call(name: str, arguments: list[Value]) -> Value:

@@ -1,5 +1,6 @@
 """Fuzzy Lookup and Fuzzy Grouping."""
 
+from dataclasses import replace
 from typing import Any
 
 from fuzzyspark.ssis.connections import endpoint
@@ -11,6 +12,8 @@ _IGNORED = {"ignore_case": 1, "ignore_accents": 2, "ignore_symbols": 4, "ignore_
 _NUMERALS = {1: "leading", 2: "trailing", 3: "both"}
 _COMMENTS = {"threshold": "The package's threshold. Our scores differ from SSIS's, and \"auto\" usually does better."}
 _EXACT = 1
+# The ColumnTypes of the keys and the scores.
+_NEVER_NULL = {"lookup": (1, 2, 3), "group": (1, 2, 3, 4)}
 
 
 def lookup(draft: Draft, component: Component) -> None:
@@ -56,8 +59,7 @@ def grouping(draft: Draft, component: Component) -> None:
         name = _origin(component, rows, column, "InputId")
         by_kind = {4: names.sql(f"_Similarity_{name}", "1D"), 6: names.sql(f"{name}_clean", identifier(name))}
         terms.append(by_kind.get(kind, identifier(name)))
-    draft.note(component, "_key_in and _key_out are 64-bit and not consecutive; a table needs BIGINT columns for them")
-    _add(draft, component, "group", names, on, {}, terms)
+    _add(draft, component, "group", names, on, {"consecutive_keys": True}, terms)
 
 
 class _Outputs:
@@ -87,6 +89,9 @@ def _add(
     if all("exact" in column for column in on):
         draft.block(component, "it has no fuzzy column, which SSIS refuses too; make one fuzzy, or use a join")
     fields = new_fields(component.output.columns, Names())
+    for column in component.output.columns:
+        if column.whole("ColumnType") in _NEVER_NULL[kind]:
+            fields[column.lineage] = replace(fields[column.lineage], nullable=False)
     keys = {
         "from": names.rows.step,
         **own_keys,

@@ -1,5 +1,6 @@
-"""A .dtsx file's data flows, connections and variables, and the names of its other tasks."""
+"""A .dtsx file's data flows, connections, variables and other tasks."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, ParseError
 
@@ -8,12 +9,17 @@ from defusedxml.ElementTree import fromstring
 
 from fuzzyspark.errors import DataError, LimitError
 from fuzzyspark.ssis.pipeline import Pipeline, Settings, read_pipeline
+from fuzzyspark.ssis.statements import Statement, read_statements
+from fuzzyspark.ssis.tasks import Task
 
 MAX_PACKAGE_BYTES = 32 * 2**20
 MAX_FLOWS = 200
 MAX_COMPONENTS = 2_000
 MAX_COLUMNS_CARRIED = 10_000_000
 _DTS = "{www.microsoft.com/SqlServer/Dts}"
+_SQL_TASK = "{www.microsoft.com/sqlserver/dts/tasks/sqltask}"
+# A precedence constraint that tests no expression (EvalOp), and follows success or any ending (Value).
+_NO_EXPRESSION, _ON_FAILURE = ("", "2"), "1"
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Flow:
-    name: str
-    disabled: bool
+    task: Task
     pipeline: Pipeline
     computed: list[str]
 
@@ -49,28 +54,34 @@ class Package:
     flows: list[Flow] = field(default_factory=list)
     connections: dict[str, Connection] = field(default_factory=dict)
     variables: dict[str, Variable] = field(default_factory=dict)
-    others: list[str] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)  # all but the data flows
+    configurations: list[str] = field(default_factory=list)
 
 
 def read_package(content: bytes) -> Package:
     root = _parse(content)
     package = Package(_settings(root)["ObjectName"])
-    waiting = [(root, False)]
+    tasks_by_id: dict[str, Task] = {}
+    constraints = []
+    waiting: list[tuple[Element, Task | None]] = [(root, None)]
     while waiting:
-        element, disabled = waiting.pop()
+        element, container = waiting.pop()
         if element.tag in (_DTS + "Executable", _DTS + "EventHandler"):
-            disabled = disabled or _settings(element).flag("Disabled")
-            if element is not root:
-                _add_task(package, element, disabled)
+            container = _add_task(package, element, container)
+            tasks_by_id |= dict.fromkeys(_ids(element), container)
+        elif element.tag == _DTS + "PrecedenceConstraint":
+            constraints.append(element)
+            continue
         elif element.tag == _DTS + "ConnectionManager":
             _add_connection(package, element)
             continue
         elif element.tag in (_DTS + "Variable", _DTS + "PackageParameter"):
             _add_variable(package, element)
         elif element.tag == _DTS + "Configuration":
-            package.others.append(f"configuration {_settings(element)['ObjectName']!r}")
-        waiting += [(child, disabled) for child in reversed(element) if child.tag.startswith(_DTS)]
+            package.configurations.append(_settings(element)["ObjectName"])
+        waiting += [(child, container) for child in reversed(element) if child.tag.startswith(_DTS)]
     _check_size(package)
+    _link(constraints, tasks_by_id)
     return package
 
 
@@ -78,7 +89,7 @@ def _check_size(package: Package) -> None:
     components = [component for flow in package.flows for component in flow.pipeline.components]
     sizes = {
         "data flows": (len(package.flows), MAX_FLOWS),
-        "components and tasks": (len(components) + len(package.others), MAX_COMPONENTS),
+        "components and tasks": (len(components) + len(package.tasks), MAX_COMPONENTS),
         "columns, counted at each input and output": (sum(map(_columns_carried, package.flows)), MAX_COLUMNS_CARRIED),
     }
     for what, (count, limit) in sizes.items():
@@ -119,13 +130,48 @@ def _computed(element: Element) -> list[str]:
     return [entry.get(_DTS + "Name", "") for entry in element.iterfind(_DTS + "PropertyExpression")]
 
 
-def _add_task(package: Package, element: Element, disabled: bool) -> None:
-    settings, pipeline = _settings(element), element.find(f"{_DTS}ObjectData/pipeline")
-    if pipeline is None:
-        kind = "event handler" if element.tag == _DTS + "EventHandler" else "task or container"
-        package.others.append(f"{kind} {settings['ObjectName'] or settings['EventName']!r}")
-    elif pipeline.find("components/component") is not None:
-        package.flows.append(Flow(settings["ObjectName"], disabled, read_pipeline(pipeline), _computed(element)))
+def _ids(element: Element) -> list[str]:
+    settings = _settings(element)
+    return [key for key in (settings["DTSID"], settings["refId"]) if key]
+
+
+def _add_task(package: Package, element: Element, container: Task | None) -> Task:
+    settings, computed = _settings(element), _computed(element)
+    task = Task(
+        settings["ObjectName"] or settings["EventName"],
+        container,
+        disabled=settings.flag("Disabled") or bool(container and container.disabled),
+        is_loop=(settings["ExecutableType"] or settings["CreationName"]).upper().endswith("LOOP"),
+        conditional=element.tag == _DTS + "EventHandler" or "Disable" in computed,
+        locale_id=settings.locale_id(container.locale_id if container else 0),
+    )
+    if (sql := element.find(f"{_DTS}ObjectData/{_SQL_TASK}SqlTaskData")) is not None:
+        task.connection, script = sql.get(_SQL_TASK + "Connection", ""), sql.get(_SQL_TASK + "SqlStatementSource", "")
+        task.statements = read_statements(script)
+        if sql.get(_SQL_TASK + "SqlStmtSourceType", "DirectInput") != "DirectInput" or "SqlStatementSource" in computed:
+            task.statements = [Statement("SQL from a variable, a file or an expression", "unknown")]
+    pipeline = element.find(f"{_DTS}ObjectData/pipeline")
+    if pipeline is None and container:
+        package.tasks.append(task)
+    elif pipeline is not None and pipeline.find("components/component") is not None:
+        package.flows.append(Flow(task, read_pipeline(pipeline), computed))
+    return task
+
+
+def _link(constraints: list[Element], tasks_by_id: dict[str, Task]) -> None:
+    """New packages name a precedence constraint's ends in attributes, and old ones in children."""
+    incoming = defaultdict(list)
+    for constraint in constraints:
+        settings = _settings(constraint)
+        children = {_settings(end).flag("IsFrom"): end.get("IDREF") for end in constraint.iterfind(_DTS + "Executable")}
+        first, second = children.get(True) or settings["From"], children.get(False) or settings["To"]
+        if first in tasks_by_id and second in tasks_by_id:
+            incoming[tasks_by_id[second]].append((tasks_by_id[first], settings))
+    for task, links in incoming.items():
+        for first_task, settings in links:
+            task.conditional |= settings["EvalOp"] not in _NO_EXPRESSION or settings["Value"] == _ON_FAILURE
+            if settings.flag("LogicalAnd") or len(links) == 1:  # with OR, another constraint may start it sooner
+                task.waits_for.append(first_task)
 
 
 def _add_connection(package: Package, element: Element) -> None:
@@ -134,7 +180,7 @@ def _add_connection(package: Package, element: Element) -> None:
         columns = [_settings(column) for column in inner.iter(_DTS + "FlatFileColumn")]
         kind = outer["CreationName"].upper()
         connection = Connection(outer["ObjectName"], kind, _settings(inner), columns, _computed(element))
-        package.connections |= {key: connection for key in (outer["DTSID"], outer["refId"]) if key}
+        package.connections |= dict.fromkeys(_ids(element), connection)
 
 
 def _add_variable(package: Package, element: Element) -> None:

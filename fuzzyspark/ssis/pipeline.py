@@ -47,6 +47,10 @@ class Settings:
         # SSIS keeps these as 32-bit floats, so 0.8 may be stored as 0.800000011920929.
         return round(float(self[name].strip().replace(",", ".") or default), 6)
 
+    def locale_id(self, inherited: int) -> int:
+        """-1, or nothing, stands for the container's locale."""
+        return int(self["LocaleID"]) if re.fullmatch(r"[1-9][0-9]{0,8}", self["LocaleID"]) else inherited
+
     def link(self, name: str) -> str:
         """The id of the column that a property points at: `72` in old packages and `#{id}` in new ones."""
         return self[name][2:-1] if self[name].startswith("#{") else self[name]
@@ -95,6 +99,21 @@ class Component(Node):
         self.inputs = [Port(port) for port in element.iterfind("inputs/input")]
         self.outputs = [Port(port) for port in element.iterfind("outputs/output")]
         self.connections = [Node(connection) for connection in element.iterfind("connections/connection")]
+
+    @property
+    def connection(self) -> str:
+        """The id of its connection manager, if it has one."""
+        return self.connections[0]["connectionManagerID"] if self.connections else ""
+
+    @property
+    def table(self) -> str:
+        """The table or sheet of a source or a destination."""
+        return self["OpenRowset"] or self["TableOrViewName"] or self["BulkInsertTableName"]
+
+    @property
+    def reads(self) -> bool:
+        """Sources and lookups read through their connection; a destination has no output but for errors."""
+        return not all(port.is_error for port in self.outputs)
 
     @property
     def input(self) -> Port:

@@ -4,8 +4,9 @@ import re
 
 from fuzzyspark.ssis.draft import Draft, Stream, slug
 from fuzzyspark.ssis.expressions import translate
+from fuzzyspark.ssis.locales import INVARIANT
 from fuzzyspark.ssis.package import Variable
-from fuzzyspark.ssis.pipeline import Node, Unsupported
+from fuzzyspark.ssis.pipeline import Component, Node, Unsupported
 from fuzzyspark.ssis.values import Value, cast, text
 from fuzzyspark.ssis.writing import can_be_default, variable
 
@@ -22,7 +23,7 @@ def holds_secret(value: str) -> bool:
     return bool(_SECRET_VALUE.search(value))
 
 
-def expression_of(draft: Draft, node: Node, rows: Stream) -> Value:
+def expression_of(draft: Draft, component: Component, node: Node, rows: Stream) -> Value:
     """The expression on a column or an output. `Expression` names columns by id, and so is never ambiguous."""
 
     def resolve(kind: str, name: str) -> Value:
@@ -37,14 +38,14 @@ def expression_of(draft: Draft, node: Node, rows: Stream) -> Value:
     written = node["Expression"] or node["FriendlyExpression"]
     if holds_secret(written):
         raise Unsupported("the expression seems to hold a password")
-    return translate(written, resolve)
+    return translate(written, resolve, draft.locale(component))
 
 
 def _variable(draft: Draft, name: str) -> Value:
     if name in ("System::StartTime", "System::ContainerStartTime"):
         return Value("current_timestamp()", "TIMESTAMP")
     if name in ("System::PackageName", "System::TaskName"):
-        return text(draft.package.name if name == "System::PackageName" else draft.flow.name)
+        return text(draft.package.name if name == "System::PackageName" else draft.flow.task.name)
     saved = draft.package.variables.get(name if "::" in name else f"User::{name}", Variable("", None))
     codes = _TYPE_CODES if name.startswith("$") else _VARIANTS
     kind = next((kind for kind, numbers in codes.items() if saved.type_code in numbers.split()), "STRING")
@@ -58,4 +59,4 @@ def _variable(draft: Draft, name: str) -> Value:
     ours = draft.variable_name(name, "SSIS_" + slug(name.removeprefix("User::")).upper())
     origin = "must be set" if default is None else "starts from its saved value; tasks that changed it are gone"
     draft.notes.append(f"the variable {name!r} is {ours} here, and {origin}")
-    return cast(Value(f"'{variable(ours, default)}'", "STRING"), kind)
+    return cast(Value(f"'{variable(ours, default)}'", "STRING"), kind, INVARIANT)

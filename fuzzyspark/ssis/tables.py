@@ -5,7 +5,7 @@ from typing import Any
 from fuzzyspark.ssis.connections import endpoint
 from fuzzyspark.ssis.draft import Draft, Field, Names, Stream, new_fields, selection
 from fuzzyspark.ssis.pipeline import Component, Node, Unsupported
-from fuzzyspark.ssis.values import identifier
+from fuzzyspark.ssis.values import identifier, sort_key
 
 _JOINS = {0: "full", 1: "left", 2: "inner"}
 _AGGREGATES = {1: "count({})", 2: "count(*)", 3: "count(DISTINCT {})", 4: "sum({})", 5: "avg({})", 6: "min({})"}
@@ -17,8 +17,6 @@ def lookup(draft: Draft, component: Component) -> None:
     if component.whole("ConnectionType", 0) == 1:
         raise Unsupported("it reads a cache file")
     cached = component.whole("CacheType") == 0
-    if not cached:
-        draft.note(component, "the database compared its keys; here case and trailing spaces count")
     names = rows.names()
     added = new_fields(matches.columns, names)
     stream, copy, derive = Stream("", rows.fields | added), dict[str, str](), {}
@@ -31,6 +29,8 @@ def lookup(draft: Draft, component: Component) -> None:
     joined = [column for column in component.input.columns if column["JoinToReferenceColumn"]]
     if not joined:
         raise Unsupported("it matches on no column")
+    if not cached and any(rows[column.lineage].type == "STRING" for column in joined):
+        draft.block(component, "the database compares its keys, but here case and end spaces count; tidy both sides")
     keys: dict[str, Any] = {
         "from": rows.step,
         "reference": draft.add(
@@ -140,4 +140,4 @@ def aggregate(draft: Draft, component: Component) -> None:
 
 
 def _ordering(field: Field, column: Node, position: str) -> str:
-    return field.value.sql + (" desc" if column[position].startswith("-") else "")
+    return sort_key(field.value) + (" desc" if column[position].startswith("-") else "")

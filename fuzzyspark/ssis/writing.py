@@ -21,7 +21,9 @@ def can_be_default(value: str) -> bool:
 
 
 def to_toml(draft: Draft) -> str:
-    lines = _comment(f"Imported from the data flow {draft.flow.name!r} of the SSIS package {draft.package.name!r}.")
+    lines = _comment(
+        f"Imported from the data flow {draft.flow.task.name!r} of the SSIS package {draft.package.name!r}."
+    )
     if draft.notes:
         lines += ["#", "# Not carried over, or different here:"]
         lines += [line for note in draft.notes for line in _comment(note, "# - ", "#   ")]
@@ -31,6 +33,7 @@ def to_toml(draft: Draft) -> str:
             "# The job would not give the package's rows yet. It runs once each entry is settled and removed.",
         ]
         lines += ["todo = [", *(f"    {_value(entry)}," for entry in draft.todo), "]"]
+    lines += ["", "# As in SSIS, a cast that fails, an overflow or a division by zero stops the job.", "ansi = true"]
     for section in draft.sections:
         lines += ["", f"[{section.kind}.{section.name}]"]
         for key, value in section.keys.items():

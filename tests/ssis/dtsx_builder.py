@@ -5,6 +5,7 @@ from itertools import count
 from xml.etree import ElementTree as ET
 
 DTS = "{www.microsoft.com/SqlServer/Dts}"
+SQL_TASK = "{www.microsoft.com/sqlserver/dts/tasks/sqltask}"
 ET.register_namespace("DTS", DTS[1:-1])
 DELIMITERS = " \t\n,.;:-\"'&/\\@!?()<>[]{}|#*^%"
 
@@ -63,9 +64,26 @@ class Package:
     def task(self, name, parent=None, **settings):
         return self.dts(self.root if parent is None else parent, "Executable", ObjectName=name, **settings)
 
-    def flow(self, name="Flow", parent=None):
-        data = ET.SubElement(self.task(name, parent), DTS + "ObjectData")
-        return Flow(self, ET.SubElement(data, "pipeline"), f"Package\\{name}")
+    def sql_task(self, name, connection, script, parent=None, source="DirectInput", **settings):
+        task = self.task(name, parent, **settings)
+        values = {"Connection": connection, "SqlStatementSource": script, "SqlStmtSourceType": source}
+        data = ET.SubElement(task, DTS + "ObjectData")
+        ET.SubElement(data, SQL_TASK + "SqlTaskData", {SQL_TASK + key: value for key, value in values.items()})
+        return task
+
+    def precede(self, first, second, **settings):
+        ends = {}
+        for end, task in (("From", first), ("To", second)):
+            ends[end] = task.attrib.setdefault(DTS + ("DTSID" if self.old else "refId"), f"{{{next(self.numbers)}}}")
+        link = self.dts(self.root, "PrecedenceConstraint", LogicalAnd=True, **settings, **{} if self.old else ends)
+        for end, key in ends.items() if self.old else ():
+            ET.SubElement(link, DTS + "Executable", {"IDREF": key, DTS + "IsFrom": "-1" if end == "From" else "0"})
+
+    def flow(self, name="Flow", parent=None, **settings):
+        task = self.task(name, parent, **settings)
+        flow = Flow(self, ET.SubElement(ET.SubElement(task, DTS + "ObjectData"), "pipeline"), f"Package\\{name}")
+        flow.task = task
+        return flow
 
 
 def child(parent, path):
@@ -149,8 +167,12 @@ class Flow:
                 port, "inputColumns/inputColumn", column, lineageId=rows[column], externalMetadataColumnId=external
             )
 
-    def to_file(self, name, path, rows, columns):
-        self.destination(name, self.package.flat_file(name, path, columns), rows, {c: c for c in columns})
+    def to_file(self, name, path, rows, columns, **settings):
+        self.destination(name, self.package.flat_file(name, path, columns, **settings), rows, {c: c for c in columns})
+
+    def to_table(self, name, connection, table, rows, columns, **properties):
+        properties = {"AccessMode": 3, "OpenRowset": table} | properties
+        self.destination(name, connection, rows, {c: c for c in columns}, "OLE DB Destination", **properties)
 
     def derive(self, name, rows, new=None, replaced=None):
         component = self.component("Derived Column", name)
@@ -165,13 +187,16 @@ class Flow:
         added = {new: (described, {"SourceInputColumnLineageID": self.link(rows[origin])})}
         return self.output(component, added, rows), self.errors(component, rows)
 
-    def split(self, name, rows, **cases):
+    def split(self, name, rows, on_error="FailComponent", **cases):
         component = self.component("Conditional Split", name)
         self.input(component, rows)
         # The file's order is not the order of evaluation.
         listed = [(case, {**self.expression(cases[case], rows), "EvaluationOrder": i}) for i, case in enumerate(cases)]
+        if on_error != "FailComponent":
+            listed = [(case, properties | {"errorRowDisposition": on_error}) for case, properties in listed]
         listed.append(("Default", {"IsDefaultOut": True}))
-        return [self.output(component, {}, rows, case, properties) for case, properties in reversed(listed)][::-1]
+        outputs = [self.output(component, {}, rows, case, properties) for case, properties in reversed(listed)][::-1]
+        return [*outputs, self.errors(component, rows)] if on_error == "RedirectRow" else outputs
 
     def multicast(self, name, rows):
         component = self.component("Multicast", name)
@@ -248,6 +273,17 @@ def customers_package(old=False):
     types = {"number": "i4", "name": "wstr", "city": "wstr", "contact": "wstr", "_key_out": "i4", "status": "wstr"}
     rows = flow.sort("Sort", flow.union("All", types, kept, merged), types, {"number": 1})
     flow.to_file("Statuses", "out\\statuses.csv", rows, list(types))
+    return package
+
+
+def emptying_package(old=False, script="TRUNCATE TABLE dbo.Loaded", **load_properties):
+    """An Execute SQL task, and then a flow that copies one table to another."""
+    package = Package(old)
+    shop = package.connection("Shop", "OLEDB", "Data Source=db1;Initial Catalog=Shop;Provider=SQLOLEDB.1")
+    flow = package.flow()
+    rows = flow.source("Read", shop, {"a": "wstr"}, "OLE DB Source", AccessMode=0, OpenRowset="[dbo].[Staged]")
+    flow.to_table("Load", shop, "[dbo].[Loaded]", rows, ["a"], **load_properties)
+    package.precede(package.sql_task("Clear", shop, script), flow.task)
     return package
 
 

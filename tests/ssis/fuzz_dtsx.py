@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
-from dtsx_builder import customers_package, orders_package, sales_package
+from dtsx_builder import customers_package, emptying_package, orders_package, sales_package
 
 PASSWORD = "hunter2hunter2"
 EXPRESSIONS = [
@@ -26,13 +26,20 @@ EXPRESSIONS = [
 ]
 ODD_VALUES = ["", "0", "1", "2", "3", "4", "-1", "true", "1e999", "9" * 30, "${HOME}", "_x0000__xD800_", "`", "a\nb"]
 ODD_VALUES += ["RedirectRow", "IgnoreFailure", "numeric", "EXCEL", "otherwise", "Microsoft.MergeJoin", "Aggregate;"]
-ODD_VALUES += ["Character Map;", "Microsoft.RowCount", "select 1 order by ?", *EXPRESSIONS]
+ODD_VALUES += [
+    "Character Map;",
+    "Microsoft.RowCount",
+    "select 1 order by ?",
+    "DELETE Loaded /* GO '",
+    "1031",
+    *EXPRESSIONS,
+]
 
 
 def packages():
     secret = f"Data Source=db;User ID=sa;Password={PASSWORD};Provider=SQLNCLI11.1"
     made = [package for old in (False, True) for package in (customers_package(old), orders_package(old, secret))]
-    made += [sales_package(old=False), sales_package(old=True)]
+    made += [sales_package(old=False), sales_package(old=True), emptying_package(old=False), emptying_package(old=True)]
     for package in made:
         package.variable("v", 3, "5")
     return [package.bytes() for package in made]

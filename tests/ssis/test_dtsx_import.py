@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from dtsx_builder import Package, customers_package, orders_package, sales_package
+from dtsx_builder import Package, customers_package, emptying_package, orders_package, sales_package
 from fuzz_dtsx import check_package, mutated, packages
 
 from fuzzyspark import DataError, Exact, LimitError, job
@@ -85,10 +85,15 @@ def test_the_sample_package_is_the_one_that_the_tests_build():
     assert (ROOT / "conf/customers.dtsx").read_bytes() == customers_package().bytes()
 
 
-@pytest.mark.parametrize("build", [customers_package, orders_package, sales_package])
+@pytest.mark.parametrize("build", [customers_package, emptying_package, orders_package, sales_package])
 def test_both_formats_give_the_same_job(build):
     assert only(build(old=True)) == only(build(old=False))
     assert only(build()).todo == []
+
+
+def test_ordering_text_has_a_note():
+    for build, orders_text in ((sales_package, True), (customers_package, False)):
+        assert any("dictionary" in note for note in only(build()).notes) == orders_text
 
 
 def test_the_threshold_is_kept_with_a_comment():
@@ -106,6 +111,63 @@ def test_a_connection_comes_without_its_password(old, password):
     (destination,) = loaded(imported).destinations
     assert destination.url == "jdbc:sqlserver://db1:1444;instanceName=SALES;databaseName=Shop"
     assert (destination.user, destination.password_env, destination.mode) == ("etl", "SSIS_SHOP_PASSWORD", "append")
+
+
+@pytest.mark.parametrize(
+    ("string", "url"),
+    [
+        (
+            r"Data Source=.\SQLEXPRESS;Integrated Security=SSPI",
+            "localhost;instanceName=SQLEXPRESS;integratedSecurity=true",
+        ),
+        (r"Server=db1\MSSQLSERVER;Trusted_Connection=yes", "db1;integratedSecurity=true"),
+        (
+            "Data Source=db1;Authentication=ActiveDirectoryIntegrated;Trust Server Certificate=True",
+            "db1;authentication=ActiveDirectoryIntegrated;trustServerCertificate=true",
+        ),
+    ],
+)
+def test_a_windows_or_entra_login_needs_no_variable(string, url):
+    imported = only(orders_package(connection_string=f"Provider=MSOLEDBSQL.1;{string}"))
+    (destination,) = job.parse(imported.toml, {}).destinations
+    assert destination.url == f"jdbc:sqlserver://{url}"
+    assert not destination.user and destination.password() is None
+
+
+@pytest.mark.parametrize(
+    ("properties", "expected"),
+    [
+        ({}, (False, False, False)),
+        ({"FastLoadKeepNulls": True, "FastLoadKeepIdentity": True, "FastLoadOptions": "FIRE_TRIGGERS"}, (True,) * 3),
+        ({"AccessMode": 0, "FastLoadKeepIdentity": True}, (True, None, True)),
+        ({"AccessMode": 0, "BulkInsertTableName": "Loaded", "BulkInsertKeepIdentity": True}, (False, True, False)),
+    ],
+)
+def test_the_options_of_a_bulk_load_are_kept(properties, expected):
+    (table,) = loaded(only(emptying_package(**properties))).destinations
+    assert (table.keep_nulls, table.keep_identity, table.fire_triggers) == expected
+
+
+def test_what_would_give_other_rows_than_ssis_stops_the_job():
+    package = Package()
+    database = package.connection("Db", "OLEDB", "Data Source=a")
+    book = package.connection("Book", "EXCEL", "Data Source=out.xlsx")
+    flow, rows = small_flow(package)
+    flow.convert("Lenient date", rows, "day", "a", "dbDate", "IgnoreFailure")
+    flow.derive("Fine", rows, {"number": ("i4", "(DT_I4){a}")})
+    uncached = flow.component("Lookup", "Uncached", database, SqlCommand="select * from t", CacheType=2)
+    flow.input(uncached, rows, {"a": {"JoinToReferenceColumn": "a"}})
+    flow.output(uncached, {}, rows)
+    short = flow.component("Derived Column", "Short")
+    flow.input(short, rows)
+    described = {"dataType": "wstr", "length": "3", "truncationRowDisposition": "RedirectRow"}
+    flow.output(short, {"b": (described, flow.expression("{a}", rows))}, rows)
+    flow.to_file("Too long", "long.csv", flow.errors(short, rows), ["a"])
+    flow.destination("Sheet", book, rows, {"a": "a"}, "Excel Destination", OpenRowset="Out$")
+    flow.to_table("Some rows", database, "u", rows, ["a"], BulkInsertLastRow=10)
+    flow.source("Odd locale", package.flat_file("Odd", "odd.csv", ["x"], LocaleID="1025"), {"x": "r8"})
+    stopped = {entry.split(":")[0].strip("'") for entry in only(package).todo}
+    assert stopped == {"Lenient date", "Uncached", "Short", "Sheet", "Some rows", "Odd locale"}
 
 
 def test_passwords_in_queries_variables_and_expressions_stay_behind():

@@ -6,6 +6,7 @@ import pytest
 from fuzz_dtsx import EXPRESSIONS, check_expression
 
 from fuzzyspark.ssis.expressions import translate
+from fuzzyspark.ssis.locales import Locale
 from fuzzyspark.ssis.pipeline import Unsupported
 from fuzzyspark.ssis.values import Value, identifier
 
@@ -30,6 +31,14 @@ CASES = {
     "Name + None": None,
     r'"it\"s \\ \x00e9\xD83D\xDE00\t' + "' ${spark.app.name}\"": "it\"s \\ é😀\t' ${spark.app.name}",
     'Name == "anderson"': False,
+    '"a" < "B" && "a" < "A" && "A" < "b" && !("B" <= "a") && "a" >= "a"': True,
+    '"é" < "f" && "e" < "é" && "Émile" < "Eva" && "ab" < "abc" && "a z" < "ab"': True,
+    '"_x" < "1" && "9" < "a" && "coat" < "co-op" && "co-op" < "cop"': True,
+    'None < "a"': None,
+    '(DT_DBDATE)"2003-07-05" > "7/4/2003"': True,
+    '(DT_WSTR,20)(x * 39220 + 2) + " " + (DT_WSTR,20)4255550123e0': "98052 4255550123",
+    '(DT_WSTR,20)(DT_R4)0.1 + " " + (DT_WSTR,20)(-x / 1e7) + " " + (DT_WSTR,20)(2.0 * (DT_R4)n)': "0.1 -0.00000025 14",
+    "REPLACENULL(None, x * 2)": "5",
     "n > 5 == TRUE": True,
     "!(n > 5) || n == 7 && false": False,
     '!ISNULL(None) && None == "a"': False,
@@ -70,6 +79,8 @@ CASES = {
     'YEAR((DT_DBDATE)"2024-03-05") + MONTH((DT_DBDATE)"2024-03-05") + DAY((DT_DBDATE)"2024-03-05")': 2032,
     "YEAR(GETDATE()) > 2000 && YEAR(GETUTCDATE()) > 2000": True,
 }
+GERMANY = 1031
+GERMAN_CASES = {'(DT_R8)"1,25"': 1.25, "(DT_WSTR,9)x": "2,5", '(DT_DBDATE)"7.4.2003"': datetime.date(2003, 4, 7)}
 
 
 def resolve(kind, name):
@@ -80,6 +91,8 @@ def test_spark_gives_what_ssis_documents(spark):
     row = spark.createDataFrame([ROW], ", ".join(f"{identifier(name)} {kind}" for name, kind in COLUMNS.items()))
     values = row.selectExpr([f"{translate(case, resolve).sql} AS c{i}" for i, case in enumerate(CASES)]).first()
     assert dict(zip(CASES, values, strict=True)) == CASES
+    values = row.selectExpr([translate(case, resolve, Locale(GERMANY)).sql for case in GERMAN_CASES]).first()
+    assert dict(zip(GERMAN_CASES, values, strict=True)) == GERMAN_CASES
 
 
 @pytest.mark.parametrize(
