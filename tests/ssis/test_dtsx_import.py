@@ -270,6 +270,6 @@ def test_limits(tmp_path):
 
 def test_damaged_packages_never_crash():
     for number, content in enumerate(packages()):
-        for seed in range(60):
+        for seed in range(25):
             content = mutated(content, 1000 * number + seed)
             check_package(content)

@@ -96,7 +96,7 @@ def _task(new: Columns, named: Named) -> str:
 
 def _copied_key(new: Columns, keys: Sequence[str], reference_key: str | None) -> str | None:
     """The copy of the reference's key or, where that is unknown, the only copied column or the key's namesake."""
-    if reference_key := reference_key or (new.summary and new.summary.reference_key):
+    if reference_key := reference_key or (new.summary.reference_key if new.summary else None):
         name = new.find(PREFIX + reference_key, reference_key + CLASH, reference_key)
         return None if name in keys else name
     copied = [name for name in new.names if name.startswith(PREFIX) or name.endswith(CLASH)]
