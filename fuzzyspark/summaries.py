@@ -62,8 +62,10 @@ class Summary:
         ]
         decided = f" ({self.model.describe()})" if self.model and self.threshold == "auto" else ""
         lines.append(f"threshold: {self.threshold}{decided}")
+        heaviest = sorted(self.columns, key=lambda column: -column.weight)[:10]
+        if heaviest:
+            lines.append("read as: " + ", ".join(f"{column.name} ({column.kind})" for column in heaviest))
         if decided and len(self.columns) > 1:
-            heaviest = sorted(self.columns, key=lambda column: -column.weight)[:10]
             lines.append("weights: " + ", ".join(f"{column.name} {column.weight:.0%}" for column in heaviest))
         lines += filter(None, [self.decided()])
         if verbose:
@@ -76,7 +78,7 @@ class Summary:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        headline, *lines = (line for line in self.describe().splitlines() if not line.startswith("weights: "))
+        headline, *lines = (each for each in self.describe().splitlines() if not each.startswith(("weights", "read")))
         rows = [
             (each.name, each.kind, f"{each.weight:.0%}", f"{each.blank_share:.0%}", ", ".join(each.placeholders[:12]))
             for each in self.columns

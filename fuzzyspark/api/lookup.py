@@ -77,7 +77,7 @@ def plan_lookup(source: Frame, reference: Frame, settings: LookupSettings) -> Pl
 
 def lookup_options(settings: LookupSettings, spec: Spec) -> Options[LookupSettings]:
     if settings.decisions is not None and not (settings.key and settings.reference_key):
-        raise ConfigError("decisions name rows by their keys; pass key= and reference_key=")
+        raise ConfigError("decisions name rows by their keys; pass key= and reference_key= (--key, --reference-key)")
     decisions = checked_decisions(settings.decisions, one_table=False, one_to_one=settings.one_to_one)
     return Options(settings, spec, checked_model(settings.model, "lookup", spec), decisions)
 

@@ -6,6 +6,7 @@ raises FuzzySparkError on bad input. Nothing here imports Spark or the numeric l
 """
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -43,11 +44,18 @@ def main(argv: Sequence[str] | None = None) -> None:
             lines = args.run(args)
     except FuzzySparkError as error:
         sys.exit(f"fuzzyspark: {' '.join(str(error).splitlines())}")
+    except OSError as error:
+        if args.verbose:
+            raise
+        sys.exit(f"fuzzyspark: {' '.join(str(error).splitlines())} (--verbose shows the trace)")
     except MemoryError:
         sys.exit("fuzzyspark: the memory ran out; give a lower --memory, so that more goes to disk, or more --shards")
     except KeyboardInterrupt as stop:
         sys.exit(128 + (signal.SIGTERM if isinstance(stop, io.Terminated) else signal.SIGINT))  # as a shell reports it
-    print("\n".join(lines))
+    try:
+        print("\n".join(lines), flush=True)
+    except BrokenPipeError:  # its reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush again at the end
 
 
 class _Parser(argparse.ArgumentParser):

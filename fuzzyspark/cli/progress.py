@@ -11,13 +11,19 @@ class _Progress(logging.Handler):
     def __init__(self, bar: Any, *, verbose: bool) -> None:
         super().__init__()
         self.bar, self.verbose = bar, verbose
+        self.warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self.verbose or record.levelno >= logging.WARNING:
-            (print if self.bar is None else self.bar.write)(record.getMessage(), file=sys.stderr)
+        message, is_warning = record.getMessage(), record.levelno >= logging.WARNING
+        if is_warning and message in self.warned:  # a step is planned before it is run, and may warn both times
+            return
+        if is_warning:
+            self.warned.add(message)
+        if self.verbose or is_warning:
+            (print if self.bar is None else self.bar.write)(message, file=sys.stderr)
         elif self.bar is not None:
             self.bar.n = getattr(record, "progress", self.bar.n)
-            self.bar.set_description_str(record.getMessage())
+            self.bar.set_description_str(message)
 
 
 @contextmanager

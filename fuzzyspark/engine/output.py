@@ -31,7 +31,7 @@ class Output:
             if actual.casefold() in taken:
                 raise ConfigError(
                     f"the output would have two columns called {actual!r}; rename the input's, or the added one with "
-                    f"names={{{column.name!r}: ...}}"
+                    f"names={{{column.name!r}: ...}} (--rename)"
                 )
             taken.add(actual.casefold())
             self.columns.append(column.renamed(actual))

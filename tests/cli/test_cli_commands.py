@@ -1,8 +1,5 @@
 import json
-import os
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -57,7 +54,12 @@ def test_comparisons_and_budgets_show_only_when_asked_for(capsys):
     main(line)
     plain = capsys.readouterr().out
     main([*line, "--verbose"])
-    assert "local" in plain and "comparisons" not in plain and "comparisons" in capsys.readouterr().out
+    assert (
+        "read as: name (" in plain
+        and "local" in plain
+        and "comparisons" not in plain
+        and "comparisons" in capsys.readouterr().out
+    )
 
 
 def test_nights_of_a_state_with_a_key_of_two_columns(capsys):
@@ -97,6 +99,13 @@ def test_nights_of_a_state_with_a_key_of_two_columns(capsys):
     assert not files & set(Path("state").rglob("*.parquet"))
 
 
+def test_a_warning_shows_once(capsys):
+    line = "group people.csv --on name --key id --state state --engine local --overwrite --out out.csv --threshold"
+    main([*line.split(), "0.9"])
+    main([*line.split(), "0.8", "--dry-run"])
+    assert capsys.readouterr().err.count("formed again") == 1
+
+
 def test_lookup_of_a_sheet_in_a_database(spark, postgres):
     postgres.sql("CREATE TABLE cli_staff (id int, name text); INSERT INTO cli_staff VALUES (7, 'Margaret Okafor')")
     pd.DataFrame({"buyer": ["Margret Okafor", "Zhu Li"]}).to_excel("orders.xlsx", sheet_name="March", index=False)
@@ -126,14 +135,3 @@ def test_column_settings_and_a_saved_model():
     assert json.loads(Path("models/people.json").read_text()) == json.loads(summary.to_json())["model"]
     rows = pd.read_parquet("out.parquet")
     assert list(rows._Similarity) == [1] * 5 and not [name for name in rows if name.startswith("Ref_")]
-
-
-@pytest.mark.spark
-def test_its_own_spark_is_quiet_and_fetches_delta(folder):
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("SPARK_", "PYSPARK_"))}
-    line = "group people.csv --on name --threshold 1 --quiet --engine spark --out groups.delta"
-    done = subprocess.run([sys.executable, "-m", "fuzzyspark", *line.split()], env=env, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.startswith("group: 5 rows, 4 groups") and done.stdout.endswith("Wrote groups.delta\n")
-    assert sorted(os.listdir(folder)) == ["groups.delta", "people.csv"]
-    assert len(pd.read_parquet("groups.delta")) == 5 and Path("groups.delta/_delta_log").is_dir()

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from deltalake import DeltaTable
 
 ROOT = Path(__file__).parents[2]
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
@@ -19,6 +20,10 @@ posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and li
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     (tmp_path / "tmp").mkdir()
+    (tmp_path / "sum.toml").write_text(
+        '[source.orders]\npath = "conf/data/orders.csv"\n'
+        '[destination.sum]\nfrom = "orders"\ncolumns = ["1 + 1 AS two"]\npath = "sum.delta"'
+    )
     monkeypatch.chdir(tmp_path)
 
 
@@ -48,10 +53,25 @@ def test_the_quickstart_and_the_documented_commands_need_no_spark():
     assert not os.listdir("tmp")
 
 
-def test_a_job_with_sql_says_what_to_install():
-    status, _, err = finish(start("run conf/email_lookup.toml"))
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("run conf/email_lookup.toml", "[destination.matches] has SQL in where"),
+        ("run sum.toml", "columns has the SQL '1 + 1 AS two'"),
+        ("group jdbc:postgresql:crm --table people --on name --out out.csv", "table people"),
+    ],
+)
+def test_what_needs_spark_says_what_to_install(line, reason):
+    status, _, err = finish(start(line))
     assert status == 1 and err.count("\n") == 1
-    assert "[destination.matches] has SQL in where, which needs Spark" in err and "[spark] extra" in err
+    assert f"{reason}, which needs Spark" in err and "[spark] extra" in err
+
+
+@pytest.mark.spark
+def test_sql_among_the_columns_moves_a_job_to_a_quiet_spark_that_fetches_delta():
+    assert finish(start("run sum.toml", spark=True)) == (0, "Ran on Spark\nWrote sum.delta\n", "")
+    assert DeltaTable("sum.delta").to_pandas().two.tolist() == [2] * 20
+    assert sorted(os.listdir()) == ["conf", "sum.delta", "sum.toml", "tmp"]
 
 
 @posix
