@@ -30,10 +30,10 @@ class Budget:
             words=round(scaled(24, 12, 8)),
             lone_words=round(scaled(24, 8, 1)),
             pair_keys=round(scaled(28, 21, 10)),
-            window=max(round(scaled(64, 48, 48)), 2 * matches),
+            window=max(round(scaled(64, 48, 48)), round(scaled(16, 8, 2) * matches)),
             sketch_words=round(scaled(8, 4, 2)),
-            candidates=max(64 if records <= 64 else round(scaled(20, 10, 6)), 2 * matches + 2),
-            slack=scaled(0.3, 0.1, 0),
+            candidates=max(64 if records <= 64 else round(scaled(20, 10, 6)), round(scaled(8, 5, 2) * matches) + 2),
+            slack=scaled(0.3, 0.1, 0) + (matches > 1) * scaled(0.3, 0.15, 0),
             margin=scaled(0.65, 0.45, 0.3) if matches == 1 and records > 64 else np.inf,
             everything=records <= 64,
         )

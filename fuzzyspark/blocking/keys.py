@@ -14,6 +14,7 @@ import pyarrow as pa
 from fuzzyspark.arrays import U64, firsts, mix, offsets_of, ranges, rank_in_run, runs
 from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.columns import Fuzzy
+from fuzzyspark.comparators.base import FEW_COLUMNS, Comparator
 from fuzzyspark.comparators.kinds import comparator_for
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.text.spelling import deletions
@@ -25,6 +26,10 @@ WHOLE, START, END, NOTHING = range(4)
 PROSE_WORDS, PROSE_TURNS = 16, 4
 FEW_WORDS, CORRECTIONS = 4, 4
 MAX_TURN, WEAK = 63, 0.25
+RARE = 0.01  # of the records hold such a word
+JOINED_BYTES = 5
+KEY_BITS = 6  # of the sketch, for a comparator's key: an acronym shares no letter triple with its name
+Keys = tuple[np.ndarray, np.ndarray]  # (record, key)
 UNIQUE_INFORMATION = 12  # about the most that a sample with duplicates in it can show
 
 
@@ -35,10 +40,10 @@ def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatis
     frequency = statistics.frequency(tokens)
     weight = statistics.weights(tokens, frequency)
     ranked, turn = _ranked_words(tokens, weight, statistics)
-    owner, key = _keys(tokens, ranked, frequency, statistics, budget)
-    for at, column in enumerate(columns):
-        cells, keys = comparator_for(column.read_as).keys(tokens, np.arange(len(ids)) * width + at)
-        owner, key = np.append(owner, cells // width), np.append(key, keys)
+    comparators = [comparator_for(column.read_as) for column in columns]
+    own_keys = _comparator_keys(tokens, comparators)
+    word_keys = _keys(tokens, ranked, frequency, statistics, budget, comparators)
+    owner, key = map(np.concatenate, zip(word_keys, own_keys, strict=True))
     if budget.everything:
         owner, key = np.append(owner, np.arange(len(ids))), np.append(key, np.zeros(len(ids), U64))
 
@@ -48,9 +53,20 @@ def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatis
     for letter in range(4):
         order |= ((head >> U64(8 * letter)) & U64(31)) << U64(19 - 5 * letter)
     key = mix(key + records["exact_key"].to_numpy().view(U64)[owner]) >> ORDER_BITS << ORDER_BITS | order[owner]
-    sketch = _sketch(tokens, ranked, turn, weight, budget.sketch_words)
+    sketch = _sketch(tokens, ranked, turn, weight, budget.sketch_words, own_keys if width <= FEW_COLUMNS else None)
     sketches = {f"sketch{index}": word[owner] for index, word in enumerate(sketch)}
     return pa.table({"key": key, "id": ids[owner], **sketches})
+
+
+def _comparator_keys(tokens: Tokens, comparators: Sequence[Comparator]) -> Keys:
+    first_cells = np.arange(tokens.records) * tokens.width
+    found = [Comparator.NO_KEYS, *(each.keys(tokens, first_cells + at) for at, each in enumerate(comparators))]
+    if tokens.width <= FEW_COLUMNS:
+        # A value meets itself however it is spaced.
+        cells = np.flatnonzero(np.diff(tokens.cell_bytes) >= JOINED_BYTES)
+        found.append((cells, tokens.cell_hash[cells]))
+    cells, keys = map(np.concatenate, zip(*found, strict=True))
+    return cells // max(tokens.width, 1), keys
 
 
 def _ranked_words(tokens: Tokens, weight: np.ndarray, statistics: TermStatistics) -> tuple[np.ndarray, np.ndarray]:
@@ -104,8 +120,13 @@ def _patterns(words: int, budget: Budget) -> np.ndarray:
 
 
 def _keys(
-    tokens: Tokens, ranked: np.ndarray, frequency: np.ndarray, statistics: TermStatistics, budget: Budget
-) -> tuple[np.ndarray, np.ndarray]:
+    tokens: Tokens,
+    ranked: np.ndarray,
+    frequency: np.ndarray,
+    statistics: TermStatistics,
+    budget: Budget,
+    comparators: Sequence[Comparator],
+) -> Keys:
     # A column whose values are all but unique, like a phone number, needs no partner.
     unique = (statistics.information > min(np.log(statistics.records + 1) - 1, UNIQUE_INFORMATION)) & (
         statistics.words < 1.5
@@ -129,11 +150,13 @@ def _keys(
         useful = expected <= np.maximum(expected.min(axis=0), 16 * budget.window)
         owners.append(np.broadcast_to(rows, key.shape)[useful])
         keys.append(key[useful])
-        if words == 1:
-            owners.append(np.repeat(rows, 8))
-            keys.append(deletions(tokens, chosen[first[rows]]).ravel())
+    # A slip in the middle of a short word spoils both its ends, and a record of few words has little else.
+    brief = (counts[tokens.record[chosen]] <= min(budget.lone_words // 3, FEW_WORDS)) & (tokens.length[chosen] < 8)
+    slipped = chosen[(counts[tokens.record[chosen]] == 1) | (brief & (tokens.length[chosen] > 3) & (share < RARE))]
+    owners.append(np.repeat(tokens.record[slipped], 8))
+    keys.append(deletions(tokens, slipped).ravel())
     few = chosen[(counts <= FEW_WORDS)[tokens.record[chosen]]]
-    owner, key = _short_record_keys(tokens, few, frequency[few] == 1, statistics)
+    owner, key = _short_record_keys(tokens, few, frequency[few] == 1, statistics, comparators)
     return np.concatenate([*owners, owner]), np.concatenate([*keys, key])
 
 
@@ -153,30 +176,39 @@ def _parts(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
 
 
 def _short_record_keys(
-    tokens: Tokens, chosen: np.ndarray, unknown: np.ndarray, statistics: TermStatistics
-) -> tuple[np.ndarray, np.ndarray]:
-    """Records of few words cannot spare one to a typo, so their `unknown` words are also read as known ones."""
+    tokens: Tokens,
+    chosen: np.ndarray,
+    unknown: np.ndarray,
+    statistics: TermStatistics,
+    comparators: Sequence[Comparator],
+) -> Keys:
+    """Records of few words cannot spare one, so `unknown` words are also read as known ones, and any as aliases."""
     suspects = np.flatnonzero(unknown & (tokens.digits[chosen] == 0) & (tokens.length[chosen] > 1))
     record, whole = tokens.record[chosen], _parts(tokens, chosen)[:, WHOLE]
     owners, keys, likeliest = [], [], whole.copy()
+    found = [Comparator.NO_KEYS]
     if len(suspects):
         speller = statistics.speller
         slip, known = speller.corrections(tokens, chosen[suspects], CORRECTIONS)
         joined, first, second = speller.halves(tokens, chosen[suspects])
         corrected, opening, closing = (_parts(speller.known, each)[:, WHOLE] for each in (known, first, second))
         likeliest[suspects[slip[firsts(slip)]]] = corrected[firsts(slip)]
-        misread, readings = (
-            suspects[np.concatenate([slip, joined, joined])],
-            np.concatenate([corrected, opening, closing]),
-        )
-        # Pair each reading with every reading of its record's other words; of two new ones, the later does it.
-        word, every = np.append(np.arange(len(chosen)), misread), np.append(whole, readings)
-        sizes = np.bincount(record[word], minlength=tokens.records)
-        ours, theirs = ranges(offsets_of(sizes)[record[misread]], sizes[record[misread]])
-        theirs = np.argsort(word, kind="stable")[theirs]
-        wanted = (misread[ours] != word[theirs]) & (theirs < ours + len(chosen))
-        owners += [record[misread[ours[wanted]]], record[misread], record[suspects[joined]]]
-        keys += [readings[ours[wanted]] + every[theirs[wanted]], readings, opening + closing]
+        found += [(suspects[slip], corrected), (suspects[joined], opening), (suspects[joined], closing)]
+        owners.append(record[suspects[joined]])
+        keys.append(opening + closing)
+    for column, comparator in enumerate(comparators if len(chosen) else ()):
+        words = np.flatnonzero(tokens.column[chosen] == column)
+        word, alias = comparator.aliases.of(tokens.hash[chosen[words]])
+        found.append((words[word], _parts(comparator.aliases.others, alias)[:, WHOLE]))
+    misread, readings = map(np.concatenate, zip(*found, strict=True))
+    # Pair each reading with every reading of its record's other words; of two new ones, the later does it.
+    word, every = np.append(np.arange(len(chosen)), misread), np.append(whole, readings)
+    sizes = np.bincount(record[word], minlength=tokens.records)
+    ours, theirs = ranges(offsets_of(sizes)[record[misread]], sizes[record[misread]])
+    theirs = np.argsort(word, kind="stable")[theirs]
+    wanted = (misread[ours] != word[theirs]) & (theirs < ours + len(chosen))
+    owners += [record[misread[ours[wanted]]], record[misread]]
+    keys += [readings[ours[wanted]] + every[theirs[wanted]], readings]
     # Three common words together are rare even when no two of them are.
     starts, counts = runs(record)
     totals = np.add.reduceat(likeliest, starts) if len(starts) else likeliest
@@ -186,7 +218,9 @@ def _short_record_keys(
     return np.concatenate(owners), np.concatenate(keys)
 
 
-def _sketch(tokens: Tokens, ranked: np.ndarray, turn: np.ndarray, weight: np.ndarray, words: int) -> np.ndarray:
+def _sketch(
+    tokens: Tokens, ranked: np.ndarray, turn: np.ndarray, weight: np.ndarray, words: int, keys: Keys | None = None
+) -> np.ndarray:
     """A bit for each letter triple of the best tokens. Common words set fewer, and so do a column's later ones."""
     best = rank_in_run(tokens.record[ranked]) < 6 * words
     chosen = ranked[best]
@@ -201,6 +235,8 @@ def _sketch(tokens: Tokens, ranked: np.ndarray, turn: np.ndarray, weight: np.nda
     bit = (triples * np.uint32(0x9E3779B1) >> np.uint32(16)) * np.uint32(bits) >> np.uint32(16)
     flags = np.zeros(tokens.records * bits, bool)
     flags[(tokens.record[chosen] * bits)[owner] + bit] = True
+    for salt in range(KEY_BITS) if keys else ():
+        flags[keys[0] * bits + (mix(keys[1] + U64(salt)) % U64(bits)).astype(np.int64)] = True
     return np.ascontiguousarray(np.packbits(flags).view(U64).reshape(-1, words).T)
 
 

@@ -14,8 +14,10 @@ from fuzzyspark.comparators.alignment import SAME, Pairs, pair_similar_words
 from fuzzyspark.comparators.likeness import Likeness, likeness
 from fuzzyspark.text.normalise import is_placeholder
 from fuzzyspark.text.rewriting import Rewrite, matching
+from fuzzyspark.text.spelling import Aliases
 from fuzzyspark.text.tokens import Tokens
 
+FEW_COLUMNS = 3  # up to here, one column may have to find a record's matches by itself
 MOST = 0.7  # of a column's values must look like a kind
 
 
@@ -50,12 +52,14 @@ class Evidence(NamedTuple):
 class Comparator:
     """This one knows only spelling."""
 
+    NO_KEYS: ClassVar = np.zeros(0, np.int64), np.zeros(0, U64)
     precedence: ClassVar[int] = 0  # of several kinds that recognise a column, the highest has it
     splits_its_own_way: ClassVar[bool] = False  # if so, it is not inferred where the user has given delimiters
 
     def __init__(self, reading: Reading) -> None:
         self.traits = reading.traits
         self.names = False  # whether a value says who is meant
+        self.titles = False  # whether it may, as the name of a shop or a product does
         self.changeable = 1.0  # how far agreeing names excuse a conflict, as people move house
         self.owned = 0.0  # how far a value belongs to one person or thing
 
@@ -81,7 +85,12 @@ class Comparator:
 
     def keys(self, tokens: Tokens, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Blocking keys beyond those that all words give, as (cell, key)."""
-        return cells[:0], np.zeros(0, U64)
+        return self.NO_KEYS
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        """Other words that a record of few words is filed under too."""
+        return Aliases(())
 
     def compare(self, pairs: Pairs) -> Evidence:
         """Give credit to the words that are not equal, moved or joined."""

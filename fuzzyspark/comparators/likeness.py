@@ -61,6 +61,7 @@ def _likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
     numeric = (tokens.digits[short] > 0) | (tokens.digits[long] > 0)
     same_start, same_end = tokens.first[short] == tokens.first[long], tokens.last[short] == tokens.last[long]
     contracted = (edits == many - few) & same_start & (same_end | (few >= 3)) & (few <= 5) & (2 * few <= many + 2)
+    contracted &= many <= 4 * few + 2
     shortened = ~numeric & (prefix | contracted)
     credit = np.where(few == 1, INITIAL, np.where(few == 2, 0.75, ABBREVIATION)).astype(np.float32)
     score = np.where(shortened, np.maximum(score, credit), score)

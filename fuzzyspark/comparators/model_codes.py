@@ -8,7 +8,8 @@ from fuzzyspark.comparators.likeness import ABBREVIATION
 from fuzzyspark.text.normalise import is_digit
 from fuzzyspark.text.tokens import Tokens
 
-SHORTEST, FULL_LENGTH = 3, 7  # bytes of a code, and of one that is as telling as any
+SHORTEST, FULL_LENGTH = 3, 6  # bytes of a code, and of one that is as telling as any
+DIGITS = 6  # from which a plain number is a code too
 MAX_WORDS = 64  # of a value that are searched for a code
 LOOKALIKES = str.maketrans("oil", "011")
 
@@ -16,6 +17,7 @@ LOOKALIKES = str.maketrans("oil", "011")
 def code_strength(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     """From 0 to 1: how much each token is like a model code."""
     mixed = (tokens.digits[chosen] > 0) & ~tokens.is_number[chosen] & (tokens.length[chosen] >= SHORTEST)
+    mixed |= (tokens.digits[chosen] == tokens.length[chosen]) & (tokens.length[chosen] >= DIGITS)
     return mixed * np.minimum(tokens.length[chosen] / np.float32(FULL_LENGTH), 1, dtype=np.float32)
 
 

@@ -45,14 +45,19 @@ def consonants(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     classes = _CONSONANTS.take(head.view(np.uint8)).view(np.uint64)
     for shift in (32, 16, 8):
         classes |= classes >> np.uint64(shift)
-    return classes.astype(np.uint8)
+    return classes.astype(np.uint8) | _CONSONANTS[ord("j")] * (tokens.first[chosen] == ord("y"))
 
 
 @lru_cache(CACHED_PAIRS)
 def _sound(word: str) -> tuple[str, str]:
-    vowel = re.search("[aeiouy]", word[1:] if word[0] == "y" else word)
+    word = re.sub("^y(?=[aeou])", "j", word).replace("iy", "i")
+    vowel = re.search("[aeiouy]", word)
     spelt = word.replace("w", "v").replace("kh", "k").replace("sch", "sh").replace("dt", "t").replace("ck", "k")
     return metaphone(re.sub(r"(.)\1", r"\1", spelt)), _VOWELS[vowel[0]] if vowel else ""
+
+
+def sound_of(word: str) -> str:
+    return _sound(word)[0] or word
 
 
 def sound_alike(word: str, other: str) -> bool:

@@ -129,7 +129,7 @@ class Scorer:
         columns = words + np.maximum(self._spelling(left, right, spelt, words) - words, 0) * np.float32(SPELLING_SHARE)
         columns += (1 - columns) * np.float32(CODE_SHARE) * evidence.code
         conflict = evidence.conflict * (filled[0] & filled[1])
-        columns = np.minimum(columns * (1 - np.float32(CONFLICT_COST) * conflict), np.float32(ALMOST_ONE))
+        columns = np.minimum(columns * (1 - np.float32(CONFLICT_COST) * conflict * spelt), np.float32(ALMOST_ONE))
         columns = np.where(equal & (ours == theirs), 1, columns) * compared
 
         share = self._user_weight * np.sqrt(np.minimum(mass * (1 + lopsided), 4), dtype=np.float32)
@@ -139,7 +139,7 @@ class Scorer:
         identifier = self._roles.identifiers(columns, conflict, uniqueness)
         unexcused = self._roles.unexcused(conflict, columns, compared, identifier)
         # A column has paid for its own conflict, and the rest of the row pays now.
-        similarity = row_sums(share * columns) * (1 - CONFLICT_COST * row_maxima(unexcused * (1 - share)))
+        similarity = row_sums(share * columns) * (1 - CONFLICT_COST * row_maxima(unexcused * unexcused * (1 - share)))
         similarity = np.minimum(similarity, ALMOST_ONE).round(6)
         # A value that is too common to be evidence is still equal to itself.
         columns[equal & (mass > 0) & ~compared] = 1

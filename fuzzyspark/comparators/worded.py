@@ -14,6 +14,7 @@ from fuzzyspark.comparators.statistics import WEAK_WEIGHT
 from fuzzyspark.comparators.vocabulary import Vocabulary
 from fuzzyspark.text.lexicon import dictionaries, hashes_of
 from fuzzyspark.text.rewriting import Rewriter, matching
+from fuzzyspark.text.spelling import Aliases
 from fuzzyspark.text.tokens import Tokens
 
 EQUIVALENT = 0.97
@@ -30,6 +31,11 @@ class WordComparator(Comparator):
     @cached_property
     def rewriter(self) -> Rewriter:
         return Rewriter(self.vocabulary.standard)
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        senses = (sense for family in ("number", "compass") for sense in self.vocabulary.senses(family))
+        return Aliases((word, first) for first, *others in senses for word in others)
 
     def prepare(self, values: Values) -> pa.Array:
         return self.rewriter(values.words)
@@ -48,6 +54,8 @@ class WordComparator(Comparator):
         members = self.vocabulary.members
         contrasting = members.holding(tokens.hash[ours]) & members.holding(tokens.hash[theirs]) > 0
         distinct = self.distinct(pairs, ours, theirs, found.shortened[slips])
+        cut = np.flatnonzero(found.shortened[slips])
+        distinct[cut] = np.maximum(distinct[cut], _is_word_itself(tokens, ours[cut], theirs[cut]))
         found.score[slips] *= ~contrasting * (1 - distinct * np.float32(1 - LOOKALIKE))
 
         vowel_more = np.flatnonzero(_may_differ_in_umlauts(tokens, ours, theirs))
@@ -91,6 +99,16 @@ class WordComparator(Comparator):
         slip = (tokens.digits[token] >= LONG_NUMBER) & (side.credit[words] > 0)
         number = np.where(slip, bit("long_number"), bit("number"))
         return np.where(numbered, number, np.where(length == 1, bit("letter"), U64(0)))
+
+
+def _is_word_itself(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Pine has some of the letters of Pioneer, but as a word with a vowel it is no contraction of it."""
+    swap = tokens.length[left] > tokens.length[right]
+    short, long = np.where(swap, right, left), np.where(swap, left, right)
+    found = tokens.bytes.hash(tokens.start[long], tokens.length[short]) != tokens.hash[short]
+    found &= (dictionaries().holding(tokens.hash[short]) > 0) & (tokens.length[long] > tokens.length[short] + 1)
+    found[found] = matching(tokens.strings.take(short[found]), "^..*[aeiou]")
+    return found
 
 
 def _may_differ_in_umlauts(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:

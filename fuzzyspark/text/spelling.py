@@ -1,10 +1,15 @@
 """Find the known words that an unknown one could be a slip for."""
 
+from collections.abc import Iterable
+
 import numpy as np
+import pyarrow as pa
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
 from fuzzyspark.arrays import U64, find, firsts, mix, ranges, rank_in_run, runs
+from fuzzyspark.text.lexicon import hashes_of
+from fuzzyspark.text.normalise import END
 from fuzzyspark.text.tokens import Tokens
 
 SHORTLIST = 24  # known words tried under each deletion, the commonest first
@@ -15,6 +20,24 @@ def deletions(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     """A word's first eight bytes less each one in turn: two words one slip apart always share one of these."""
     head = tokens.bytes.head(tokens.start[chosen], tokens.length[chosen])[:, None]
     return mix((head & _BEFORE) | ((head >> U64(8)) & ~_BEFORE))
+
+
+class Aliases:
+    """For some words, the others that they may stand for."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        ordered = sorted(pairs)
+        self.others = Tokens(pa.array([" ".join(other for _, other in ordered) + chr(END)]), 1)
+        hashes = hashes_of(word for word, _ in ordered)
+        self._starts, self._counts = runs(hashes)
+        self._hashes = hashes[self._starts]
+
+    def of(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As (position in `hashes`, token of `others`)."""
+        found = find(hashes, self._hashes)
+        some = np.flatnonzero(found >= 0)
+        owner, other = ranges(self._starts[found[some]], self._counts[found[some]])
+        return some[owner], other
 
 
 class Speller:

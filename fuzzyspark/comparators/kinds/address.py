@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,12 @@ from fuzzyspark.comparators.alignment import Pairs, Side
 from fuzzyspark.comparators.base import Evidence, Values
 from fuzzyspark.comparators.kinds.text import ORDINAL
 from fuzzyspark.comparators.likeness import Likeness
+from fuzzyspark.comparators.relations import each_pair
 from fuzzyspark.comparators.vocabulary import Vocabulary, compound_numbers
-from fuzzyspark.comparators.worded import WordComparator
+from fuzzyspark.comparators.worded import EQUIVALENT, WordComparator
 from fuzzyspark.text.lexicon import hashes_of, places, rows
 from fuzzyspark.text.normalise import among, is_digit
-from fuzzyspark.text.rewriting import TEXT, Rewriter, substituted
+from fuzzyspark.text.rewriting import TEXT, Rewriter, matching, replaced, substituted
 from fuzzyspark.text.tokens import Tokens
 
 SOME = 0.4  # of the values have a word that addresses have
@@ -59,13 +59,7 @@ class Address(WordComparator):
 
     @cached_property
     def rewriter(self) -> Rewriter:
-        senses = islice(self.vocabulary.senses("number"), 1, None)
-        ordinals = {
-            word: sense[0] for sense in senses for word in sense if word.endswith(("th", "first", "second", "third"))
-        }
-        return Rewriter(
-            self.vocabulary.standard | ordinals | compound_numbers(), f"^(?:{ORDINAL}|{_COMPOUND})$", _respell
-        )
+        return Rewriter(self.vocabulary.standard | compound_numbers(), f"^{_COMPOUND}$", _respell)
 
     @cached_property
     def _places(self) -> dict[str, str]:
@@ -75,8 +69,13 @@ class Address(WordComparator):
         if self._places:
             found = pc.index_in(values.words, value_set=pa.array(list(self._places), TEXT))
             return pc.coalesce(pa.array(list(self._places.values()), TEXT).take(found), values.words)
-        # The letters that are left out may be compass points.
-        return self.rewriter(substituted(values.words, r"(^| )(\d+) ([a-df-h])( |$)", r"\1\2\3\4"))
+
+        def numbered(words: pa.Array) -> pa.Array:
+            # E may be East. Flat 1 at number 12 must not run together, as flat 11 at number 2 would.
+            words = substituted(words, r"(^| )(\d+) ([a-df-h])( |$)", r"\1\2\3\4")
+            return substituted(words, r"(^| )(\d{1,4}) (\d{1,4})( |$)", r"\1\2 / \3\4")
+
+        return self.rewriter(replaced(values.words, matching(values.words, r"\d (?:\d|[a-h]\b)"), numbered))
 
     def compare(self, pairs: Pairs) -> Evidence:
         evidence = super().compare(pairs)
@@ -92,10 +91,16 @@ class Address(WordComparator):
         return hashes_of(name.replace(" ", "") for name in self._places.values())
 
     def alike(self, pairs: Pairs, left: np.ndarray, right: np.ndarray) -> Likeness:
-        """Number 105A is not number 105."""
+        """Number 105A is not number 105, and W is West and not Wood."""
         tokens, found = pairs.tokens, super().alike(pairs, left, right)
-        lettered = (tokens.first[left] == tokens.first[right]) & is_digit(tokens.first[left])
-        found.same_number[lettered & (is_digit(tokens.last[left]) != is_digit(tokens.last[right]))] = False
+        lettered = is_digit(tokens.first[left]) & (is_digit(tokens.last[left]) != is_digit(tokens.last[right]))
+        some = np.flatnonzero(lettered & (tokens.first[left] == tokens.first[right]))
+        found.same_number[some] &= found.score[some] == EQUIVALENT
+        some = some[each_pair(_is_ordinal, tokens, left[some], right[some]) > 0]
+        found.score[some], found.same_number[some] = EQUIVALENT, True
+        short = np.flatnonzero(found.shortened & ~found.same_number)
+        shorter = np.where(tokens.length[left[short]] < tokens.length[right[short]], left[short], right[short])
+        found.score[short[self.vocabulary.members.holding(tokens.hash[shorter]) > 0]] = 0
         return found
 
     def families(self, tokens: Tokens, side: Side, words: np.ndarray) -> np.ndarray:
@@ -108,10 +113,13 @@ class Address(WordComparator):
             yield "two different places"
 
 
+def _is_ordinal(word: str, other: str) -> bool:
+    number, lettered = sorted((word, other), key=len)
+    return re.findall(f"^{ORDINAL}$", lettered) == [number]
+
+
 def _respell(word: str) -> str:
-    if ordinal := re.fullmatch(ORDINAL, word):
-        return ordinal[1]
-    return re.sub(_COMPOUND, r"\1 str", word)
+    return re.sub(_COMPOUND, r"\1 strasse", word)
 
 
 COMPARATOR = Address

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import Pairs
-from fuzzyspark.comparators.base import MOST, Evidence, Values, WholeComparator
+from fuzzyspark.comparators.base import FEW_COLUMNS, MOST, Evidence, Values, WholeComparator
 from fuzzyspark.comparators.kinds.number import read_number
 from fuzzyspark.comparators.kinds.phone import SAME_LINE, is_ending
 from fuzzyspark.comparators.likeness import ABBREVIATION, edit_distances, spelling_score
@@ -20,6 +20,7 @@ from fuzzyspark.text.tokens import Tokens
 
 URLS, DOTTED, IDENTIFIERS = "URLs", "dotted", "identifiers"
 LOOKALIKE = 0.96
+SLIP, NEIGHBOUR = 0.9, 0.65  # of their spelling's score; codes that are given out in turn differ at their ends
 SHORTEST_SLIP, SHORTEST_PART, MAX_BYTES = 4, 5, 200
 IDENTIFIER_LENGTH = 6
 SLIP_CONFLICT = 0.7  # the next code along is a slip away too
@@ -41,7 +42,7 @@ class Code(WholeComparator):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         if IDENTIFIERS in self.traits:
-            self.owned, self.changeable = 1.0, 0.3
+            self.owned, self.changeable = 1.0, 0.5
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:
@@ -79,7 +80,7 @@ class Code(WholeComparator):
 
     def keys(self, tokens: Tokens, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A slip leaves one half of a long code alone."""
-        cells = cells[np.diff(tokens.cell_bytes)[cells] > 8] if tokens.width <= 3 else cells[:0]
+        cells = cells[np.diff(tokens.cell_bytes)[cells] > 8] if tokens.width <= FEW_COLUMNS else cells[:0]
         start, end = tokens.cell_bytes[cells], tokens.cell_bytes[cells + 1]
         half = (end - start) // 2
         return np.tile(cells, 2), tokens.bytes.hash(np.append(start, end - half), np.tile(half, 2))
@@ -97,7 +98,8 @@ class Code(WholeComparator):
         usable = (tokens.cell_size[left] == 1) & (tokens.cell_size[right] == 1) & (long <= MAX_BYTES)
         edits = long.copy()
         edits[usable] = edit_distances(tokens.words(ours[usable]), tokens.words(theirs[usable]))
-        score = spelling_score(edits, long) * (long >= SHORTEST_SLIP)
+        neighbours = (tokens.last[ours] != tokens.last[theirs]) | (edits > 1) | (DOTTED in self.traits)
+        score = spelling_score(edits, long) * (long >= SHORTEST_SLIP) * np.where(neighbours, NEIGHBOUR, SLIP)
         same = np.zeros(len(left), np.float32)
         if DOTTED not in self.traits:
             lettered = ~(tokens.is_number[ours] & tokens.is_number[theirs])

@@ -18,7 +18,7 @@ DOMAIN_SLIP, OTHER_DOMAIN = 0.94, 0.7
 DOMAIN_EDITS = 2
 SHORT_MAILBOX = 6  # bytes; under this, one edit is another person, and an equal mailbox elsewhere is too
 OTHER_NUMBER, DOUBT = 0.7, 0.2  # conflicts: of ann12 and ann13, and of ann12 and ann
-NO_NUMBER = 0.92  # the score of the latter
+NO_NUMBER = 0.85  # the score of the latter
 _ADDRESS = r"^\s*[^@\s]+@[^@\s]+\s*$"
 _WRAPPED = r"(?i)^.*<([^<>]+@[^<>]+)>\s*$|^\s*mailto:(.*)$"
 _FILLER = (
@@ -71,11 +71,18 @@ class Email(WholeComparator):
         longer = np.maximum(np.maximum(our_length, their_length), 1)
         domain = np.select([domain_edits == 0, domain_edits <= DOMAIN_EDITS], [1, DOMAIN_SLIP], OTHER_DOMAIN)
         slip = (edits == 1) & (longer >= SHORT_MAILBOX)
-        conflict = np.select([edits == 0, unnumbered, slip], [0, DOUBT, ~_equal(*numbers) * OTHER_NUMBER], 1)
+        # One person often has several addresses, such as evance at work and eleanor.vance at home.
+        shortened = (edits == np.abs(our_length - their_length)) & (longer - edits >= SHORT_MAILBOX - 1)
+        conflict = np.select(
+            [edits == 0, unnumbered, slip, shortened, domain == OTHER_DOMAIN],
+            [0, DOUBT, ~_equal(*numbers) * OTHER_NUMBER, DOUBT, OTHER_NUMBER],
+            1,
+        )
         elsewhere = np.where(longer < SHORT_MAILBOX, OTHER_NUMBER, DOUBT) * (domain == OTHER_DOMAIN)
         score = np.where(unnumbered, NO_NUMBER, spelling_score(edits, longer)) * domain
+        conflict = np.maximum(conflict, elsewhere)
         usable = (tokens.first[our_domain] == ord("@")) & (tokens.first[their_domain] == ord("@"))
-        return np.where(usable, score, np.nan), np.maximum(conflict, elsewhere)
+        return np.where(usable, score * np.where(conflict > DOUBT, 1 - conflict / 2, 1), np.nan), conflict
 
     def remarks(self, left: str, right: str) -> Iterator[str]:
         (ours, _, domain), (theirs, _, their_domain) = (

@@ -16,6 +16,7 @@ from fuzzyspark.text.tokens import Tokens
 
 DECIMAL_COMMA, COORDINATES = "decimal comma", "coordinates"
 SOME = 0.1  # of the values have a sign, a fraction or a currency; whole numbers alone are codes
+AMOUNT_WEIGHT = 0.35
 ROUNDED = 0.93
 # By the logarithm of the distance, as a share of the larger number or in degrees.
 AMOUNTS = (-3, -2, -1, -0.3), (0.9, 0.8, 0.55, 0), (0.15, 0.2, 0.25, 0.3)
@@ -58,6 +59,10 @@ class Number(WholeComparator):
         plain = r"^[0-9]*$" if DECIMAL_COMMA in self.traits else r"^(?:[0-9]+(?:\.[0-9]+)?)?$"
         read = one_by_one(lambda value: read_number(value, DECIMAL_COMMA in self.traits))
         return pc.coalesce(replaced(values.words, ~matching(values.typed, plain), read, values.typed), values.words)
+
+    def weigh(self, tokens: Tokens, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """An amount may be rare, but many others are near it."""
+        return weights if COORDINATES in self.traits else weights * np.float32(AMOUNT_WEIGHT)
 
     def is_placeholder(self, words: pa.Array) -> np.ndarray:
         """Zero is an amount, but no place."""

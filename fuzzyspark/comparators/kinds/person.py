@@ -7,23 +7,25 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from rapidfuzz.distance import OSA
 
-from fuzzyspark.arrays import U64, firsts
+from fuzzyspark.arrays import U64, find, firsts, salted
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import FOUND, Pairs, Side
-from fuzzyspark.comparators.base import Values
+from fuzzyspark.comparators.base import FEW_COLUMNS, Evidence, Values
 from fuzzyspark.comparators.likeness import INITIAL, Likeness
-from fuzzyspark.comparators.relations import CACHED_PAIRS, both_common, consonants, each_pair, sound_alike
+from fuzzyspark.comparators.relations import CACHED_PAIRS, both_common, consonants, each_pair, sound_alike, sound_of
 from fuzzyspark.comparators.vocabulary import Vocabulary, WordPairs, read
 from fuzzyspark.comparators.worded import WordComparator
 from fuzzyspark.text.lexicon import WordLists, dictionaries, hashes_of, listed, rows
 from fuzzyspark.text.repair import OTHER_SCRIPTS, romanise_names
 from fuzzyspark.text.rewriting import matching, replaced
+from fuzzyspark.text.spelling import Aliases
 from fuzzyspark.text.tokens import Tokens
 from fuzzyspark.text.words import WEAK_WORDS
 
 GIVEN, FAMILY, MALE, FEMALE, FAMILIAR = (U64(1 << bit) for bit in range(5))
-WHOLE_NAMES, GIVEN_NAMES, SURNAMES, ROMANISED = "whole names", "given names", "surnames", "romanised"
+WHOLE_NAMES, GIVEN_NAMES, SURNAMES, OWN_SCRIPT = "whole names", "given names", "surnames", "not romanised"
 NICKNAME, TWO_NICKNAMES, SOUND = 0.92, 0.75, 0.88
 OTHER_NAME, OTHER_INITIAL = 0.35, 0.7  # conflicts: people change their surnames, and drop their middle names
 KNOWN = 0.35  # of a column's values hold a listed name
@@ -76,7 +78,7 @@ class Person(WordComparator):
         form = GIVEN_NAMES if (lists == GIVEN).sum() >= (lists == FAMILY).sum() else SURNAMES
         form = WHOLE_NAMES if 2 * sum(len(words) > 1 for words in values) >= len(values) else form
         latin = any(1 - sample.share(f"[{OTHER_SCRIPTS}]") >= MOSTLY_LATIN for sample in samples if len(sample))
-        return (form, ROMANISED) if latin else (form,)
+        return (form,) if latin else (form, OWN_SCRIPT)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -86,10 +88,27 @@ class Person(WordComparator):
         def in_order(typed: pa.Array) -> pa.Array:
             suffix_only = matching(typed, _SUFFIX) & (pc.count_substring(typed, ",").to_numpy() == 1)
             typed = replaced(typed, ~suffix_only, lambda some: pc.replace_substring_regex(some, _REVERSED, r"\2 \1\3"))
-            romanised = ROMANISED in self.traits and values.column.ignore_accents
+            romanised = OWN_SCRIPT not in self.traits and values.column.ignore_accents
             return values.normalise(romanise_names(typed) if romanised else typed)
 
         return replaced(values.words, matching(values.typed, f"[,{OTHER_SCRIPTS}]"), in_order, values.typed)
+
+    def compare(self, pairs: Pairs) -> Evidence:
+        _pair_compound_names(pairs)
+        return super().compare(pairs)
+
+    def keys(self, tokens: Tokens, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where there is little but a name to go by, the sound of its first and last words."""
+        cells = cells[(tokens.cell_size[cells] > 1) & (tokens.width <= FEW_COLUMNS)]
+        ends = tokens.strings.take(
+            np.append(tokens.cell_offsets[cells], tokens.cell_offsets[cells + 1] - 1)
+        ).dictionary_encode()
+        sounds = hashes_of(map(sound_of, ends.dictionary.to_pylist()))[ends.indices.to_numpy()]
+        return cells, sounds[: len(cells)] + sounds[len(cells) :]
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        return Aliases((short, name) for name, nicknames in _nicknames().items() for short in nicknames)
 
     def alike(self, pairs: Pairs, left: np.ndarray, right: np.ndarray) -> Likeness:
         tokens, found = pairs.tokens, super().alike(pairs, left, right)
@@ -108,7 +127,11 @@ class Person(WordComparator):
     def distinct(self, pairs: Pairs, left: np.ndarray, right: np.ndarray, shortened: np.ndarray) -> np.ndarray:
         tokens = pairs.tokens
         ours, theirs = tokens.hash[left], tokens.hash[right]
-        familiar = _names().holding(ours) & _names().holding(theirs) & FAMILIAR > 0
+        lists = _names().holding(ours), _names().holding(theirs)
+        # A slip seldom falls on the first letter, and the names of twins often rhyme.
+        alike_in_rarity = (np.minimum(*lists) > 0) | ((np.maximum(*lists) == 0) & (SURNAMES not in self.traits))
+        rhyming = (tokens.first[left] != tokens.first[right]) & (tokens.length[left] == tokens.length[right])
+        familiar = (lists[0] & lists[1] & FAMILIAR > 0) | (rhyming & alike_in_rarity)
         distinct = np.maximum(both_common(pairs, left, right), familiar) * ~shortened
         some = np.flatnonzero(distinct)
         distinct[some] *= 1 - each_pair(_is_slip, tokens, left[some], right[some])
@@ -137,15 +160,37 @@ class Person(WordComparator):
         return self.vocabulary.is_weak(hashes) | (self.vocabulary.members.holding(hashes) > 0)
 
     def word_remark(self, word: str, partner: str) -> str | None:
-        for name, short in ((word, partner), (partner, word)):
-            if short in _nicknames().get(name, ()):
-                return f"{short.title()}: short for {name.title()}"
-            if len(short) == 1:
-                return f"{short.title()}: the initial of {name.title()}"
+        short, name = sorted((word, partner), key=len)
+        if short in _nicknames().get(name, ()) or name in _nicknames().get(short, ()):
+            return f"{short.title()}: short for {name.title()}"
+        if len(short) == 1:
+            return f"{short.title()}: the initial of {name.title()}"
         if _nickname_pairs()[1].holds(*hashes_of([word, partner]).reshape(2, 1))[0]:
             return f"{word.title()} and {partner.title()}: short for one name"
         heard = f"{word.title()}: sounds like {partner.title()}" if sound_alike(word, partner) else None
         return super().word_remark(word, partner) or heard
+
+
+def _pair_compound_names(pairs: Pairs) -> None:
+    """Abdul Rahman is Abdelrahman, and Mary Ann is Marianne."""
+    tokens, found = pairs.tokens, []
+    for two, one in (pairs.sides, pairs.sides[::-1]):
+        first = np.flatnonzero((two.credit[:-1] + two.credit[1:] == 0) & (two.value[:-1] == two.value[1:]))
+        loose = one.loose()
+        at = find(
+            *(
+                salted(tokens.first[side.token[words]].astype(U64), side.value[words])
+                for side, words in ((two, first), (one, loose))
+            )
+        )
+        first, whole = first[at >= 0], loose[at[at >= 0]]
+        joined = tokens.words(two.token[first]) + tokens.words(two.token[first + 1])
+        heard = np.fromiter(map(_spelt_by_ear, joined, tokens.words(one.token[whole])), bool, len(first))
+        heard &= np.minimum(tokens.length[two.token[first]], tokens.length[two.token[first + 1]]) > 1
+        found.append((two, one, first[heard], whole[heard]))
+    for two, one, first, whole in found:
+        two.settle(np.append(first, first + 1), SOUND, np.tile(one.token[whole], 2))
+        one.settle(whole, SOUND, two.token[first])
 
 
 def _sexes_differ(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -165,7 +210,9 @@ def _spelt_by_ear(name: str, other: str) -> bool:
 @lru_cache(CACHED_PAIRS)
 def _is_slip(name: str, other: str) -> bool:
     """Even between real names, as Brain for Brian."""
-    return (len(name) > 3 and name[0] == other[0] and sorted(name) == sorted(other)) or sound_alike(name, other)
+    return (len(name) > 3 and sorted(name) == sorted(other) and OSA.distance(name, other) == 1) or sound_alike(
+        name, other
+    )
 
 
 COMPARATOR = Person

@@ -17,7 +17,8 @@ from fuzzyspark.text.tokens import Tokens
 LOCAL_DIGITS, MAX_PREFIX = 7, 5
 SAME_LINE = 0.95
 # By the number of edits. The next line along is a slip away too.
-SCORES, CONFLICTS = np.array([1, 0.75, 0.4, 0]), np.array([0, 0.7, 0.9, 1])
+SCORES, CONFLICTS = np.array([1, 0.8, 0.4, 0]), np.array([0, 0.7, 0.9, 1])
+NEXT_LINE = 0.75  # of that score, where the last digit differs
 WRITTEN = 0.2  # of the values are punctuated as only phone numbers are
 _EXTENSION = r"(?i)\s*(?:x|ext\.?|extension|#)\s*\d{1,6}\s*$"
 _LABEL = r"(?i)^\s*(?:tel|phone|ph|mob|mobile|cell|fax)\b[.:]?"
@@ -60,7 +61,8 @@ class Phone(WholeComparator):
         usable &= tokens.is_number[ours] & tokens.is_number[theirs]
         edits = edit_distances(tokens.words(ours), tokens.words(theirs), len(SCORES) - 2)
         same = is_ending(tokens, ours, theirs)
-        return np.where(usable, np.where(same, SAME_LINE, SCORES[edits]), np.nan), CONFLICTS[edits] * ~same
+        score = SCORES[edits] * np.where(tokens.last[ours] == tokens.last[theirs], 1, NEXT_LINE)
+        return np.where(usable, np.where(same, SAME_LINE, score), np.nan), CONFLICTS[edits] * ~same
 
     def remarks(self, left: str, right: str) -> Iterator[str]:
         short, long = sorted((left, right), key=len)

@@ -1,11 +1,13 @@
 """Any text: titles, products, notes, and whatever no other kind recognises."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, find
 from fuzzyspark.columns import Reading
@@ -21,8 +23,9 @@ from fuzzyspark.text.lexicon import hashes_of, listed, rows
 from fuzzyspark.text.rewriting import Rewriter, matching, replaced, substituted
 from fuzzyspark.text.tokens import Tokens
 
-CODE_WEIGHT = 3.0  # a model code weighs this many words
-OTHER_CODE = 0.5  # of its credit is left to a code that only looks like another
+TITLES, DISTINCT = "titles", 0.5  # at least this share of the values are different, and of several words
+CODE_WEIGHT = 3.5  # a model code weighs this many words
+OTHER_CODE = 0.7  # of its credit is left to a code that only looks like another
 ORDINAL = r"(\d+)(?:st|nd|rd|th|eme|er)"
 # Symbols that are all the difference, as in C++, C#, A- and -250.
 _SYMBOLS = (
@@ -30,8 +33,9 @@ _SYMBOLS = (
     (r"([\pL\d])\+($|[\s,;)/])", r"\1 plus \2"),
     (r"(^|[\s(/])(\pL)#($|[\s,;)/])", r"\1\2 sharp \3"),
     (r"(^|[\s(/])([A-Z]{1,3}|[a-z]|ab)[-−]($|[,;)/])", r"\1\2 minus \3"),
-    (r"(^|[\s(])[-−](\d)", r"\1minus \2"),
+    (r"(^|[\s(])[-−](\d{1,3}(?:[.,]\d+)?(?:$|[\s)°%]))", r"\1minus \2"),
 )
+_SPLIT_CODE = r"\b(\d{2,6})[-.](\d{4,6})[-.](\d{2,4})\b|\b(\d{3})-(\d{5,7})\b", r"\1\2\3\4\5"
 _DECIMAL_COMMA = rf"(?i)(^|\s)(\d+),(\d\d? ?(?:{UNIT})\b)", r"\1\2.\3"
 
 
@@ -41,11 +45,17 @@ class Text(WordComparator):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.changeable = 0.7
+        self.changeable, self.titles = 0.7, TITLES in self.traits
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:
         return True
+
+    @classmethod
+    def settle(cls, samples: Sequence[Values]) -> tuple[str, ...]:
+        words = samples[0].words
+        several = len(pc.unique(words.filter(pa.array(matching(words, " ")))))
+        return (TITLES,) if cls is Text and several >= DISTINCT * len(words) else ()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -64,12 +74,15 @@ class Text(WordComparator):
 
     def prepare(self, values: Values) -> pa.Array:
         def spelt(typed: pa.Array) -> pa.Array:
-            for pattern, words in (*(_SYMBOLS if values.column.ignore_symbols else ()), _DECIMAL_COMMA):
+            for pattern, words in (*(_SYMBOLS if values.column.ignore_symbols else ()), _DECIMAL_COMMA, _SPLIT_CODE):
                 typed = substituted(typed, pattern, words)
             return values.normalise(typed)
 
         words = replaced(
-            values.words, matching(values.typed, r"[+#]|[-−](?:$|[,;)/])|(?:^|[\s(])[-−]\d|\d,\d"), spelt, values.typed
+            values.words,
+            matching(values.typed, r"[+#]|[-−](?:$|[,;)/])|(?:^|[\s(])[-−]\d|\d,\d|\d[-.]\d{4}"),
+            spelt,
+            values.typed,
         )
         words = substituted(words, rf"(^| )({NUMBER}) ({UNIT})\b", r"\1\2\3")
         return self.rewriter(substituted(words, r"(^| )no (\d)", r"\1\2"))
