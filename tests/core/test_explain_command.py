@@ -38,6 +38,18 @@ def test_rows_by_their_values_as_json(folder, capsys):
     assert found["columns"][0]["right"]["normalised"] == "marlowe quaile"
 
 
+def test_an_index_and_a_state_are_explained_and_left_as_they_are(folder, capsys):
+    (folder / "new.csv").write_text("id,name\n10,Marlowe Quaille\n")
+    main("index build rows.csv --out index --on name --key id".split())
+    main("group rows.csv --on name --key id --threshold 0.8 --state groups --out out.csv".split())
+    files = sorted(folder.rglob("*"))
+    capsys.readouterr()
+    main("explain lookup new.csv --index index --key id --threshold 0.8 --pair 10 9".split())
+    main("explain group new.csv --on name --key id --threshold 0.8 --state groups --pair 10 9".split())
+    assert capsys.readouterr().out.count("'10' and '9': matched") == 2
+    assert sorted(folder.rglob("*")) == files
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -45,7 +57,6 @@ def test_rows_by_their_values_as_json(folder, capsys):
         ("group rows.csv --on name --left name=a", "name the rows"),
         ("group rows.csv --on name --left a --right b", "needs a value"),
         ("lookup rows.csv rows.csv --on name --pair 8 9", "--reference-key"),
-        ("group rows.csv --on name --key id --state groups --pair 8 9", "--state"),
         ("group nothing.csv --on name --pair 8 9", "nothing.csv"),
     ],
 )

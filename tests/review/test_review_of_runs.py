@@ -135,3 +135,21 @@ def test_several_columns_against_one_and_columns_of_any_type():
         ["Reyes, Ana", "1970-01-01 00:00:00"],
         ["Anna Reis", None],
     ]
+
+
+def stored_findings(convert, folder, **settings):
+    orders, customers = sample_data(convert)
+    index = fs.Index.build(customers, list(ON.values()), folder / "index", key="id")
+    matches = fs.lookup(orders, index, ON, threshold=0.9, key="order_id", **settings)
+    groups = fs.group(customers, ["name", "street"], threshold=0.9, key="id", state=folder / "state", **settings)
+    explanations = [fs.explain_many(matches, convert(LABELS)), fs.explain_many(groups, [(1, 2), (1, 30)])]
+    return [offered(data_of(fs.review(result))) for result in (matches, groups)], explanations
+
+
+def offered(page):
+    return {item["head"]["key"]: [row["key"] for row in item["members"] + item["candidates"]] for item in page["items"]}
+
+
+def test_stored_results_give_the_same(on_pandas, tmp_path):
+    pages, _, explanations = on_pandas
+    assert stored_findings(lambda frame: frame, tmp_path) == (list(map(offered, pages)), explanations)
