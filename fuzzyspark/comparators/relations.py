@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from jellyfish import metaphone
 from rapidfuzz.distance import Prefix
 
 from fuzzyspark.comparators.alignment import Pairs
+from fuzzyspark.text.rewriting import matching
 from fuzzyspark.text.tokens import Tokens
 
 CACHED_PAIRS = 1 << 16
@@ -20,11 +22,14 @@ _CONTRARIES = (
     *(("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("inter", "intra"), ("intra", "extra"), ("endo", "exo")),
     *(("mono", "poly"), ("uni", "bi"), ("homo", "hetero"), ("sub", "super"), ("ab", "ad"), ("tachy", "brady")),
 )
+_PREFIX = f"^(?:{'|'.join([*_NEGATIONS, *chain.from_iterable(_CONTRARIES)])})"
 # Soundex's classes of consonants, but for v, which is often written as w.
 _CONSONANTS = np.zeros(256, np.uint8)
 for _bit, _letters in enumerate((b"bpfvw", b"cgjkqsxz", b"dt", b"l", b"mn", b"r")):
     _CONSONANTS[list(_letters)] = 1 << _bit
-_VOWELS = {"a": "a", "e": "e", "i": "i", "y": "i", "o": "o", "u": "u"}
+# Metaphone is made for English. These are the usual other ways to write a sound, and then any doubled letter.
+_HEARD_AS = {"w": "v", "kh": "k", "ck": "k", "sch": "sh", "dt": "t", "iy": "i", "y": "j"}
+_BY_EAR = re.compile(r"w|kh|ck|sch|dt|iy|^y(?=[aeou])|(.)\1")
 
 
 def each_pair(test: Callable[[str, str], float], tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -50,10 +55,9 @@ def consonants(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
 
 @lru_cache(CACHED_PAIRS)
 def _sound(word: str) -> tuple[str, str]:
-    word = re.sub("^y(?=[aeou])", "j", word).replace("iy", "i")
-    vowel = re.search("[aeiouy]", word)
-    spelt = word.replace("w", "v").replace("kh", "k").replace("sch", "sh").replace("dt", "t").replace("ck", "k")
-    return metaphone(re.sub(r"(.)\1", r"\1", spelt)), _VOWELS[vowel[0]] if vowel else ""
+    spelt = _BY_EAR.sub(lambda found: _HEARD_AS.get(found[0], found[0][0]), word)
+    vowel = spelt.lstrip("bcdfghjklmnpqrstvwxz")[:1]
+    return metaphone(spelt), vowel.replace("y", "i")
 
 
 def sound_of(word: str) -> str:
@@ -77,6 +81,16 @@ def are_forms(word: str, other: str) -> bool:
     """Whether two real words may be one: inflected, or as another country spells it."""
     stem = Prefix.similarity(word, other)
     return stem >= max(min(len(word), len(other), 7) - 1, 5) or sound_alike(word, other)
+
+
+def may_be_opposites(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A cheap test before `are_opposites`: the words start differently and end alike, or one ends in -less or -free."""
+    sides = np.stack([left, right])
+    size = np.minimum(tokens.length[sides], 4)
+    starts, ends = (tokens.bytes.head(at, size) for at in (tokens.start[sides], tokens.offsets[sides + 1] - size))
+    prefixed = (starts[0] != starts[1]) & (ends[0] == ends[1])
+    prefixed[prefixed] = matching(tokens.strings.take(sides[:, prefixed].ravel()), _PREFIX).reshape(2, -1).any(axis=0)
+    return prefixed | np.isin(ends, np.frombuffer(b"lessfree", "<u4")).any(axis=0)
 
 
 @lru_cache(CACHED_PAIRS)

@@ -113,7 +113,8 @@ class Person(WordComparator):
     def alike(self, pairs: Pairs, left: np.ndarray, right: np.ndarray) -> Likeness:
         tokens, found = pairs.tokens, super().alike(pairs, left, right)
         ours, theirs = tokens.hash[left], tokens.hash[right]
-        heard = np.flatnonzero((found.score < SOUND) & (consonants(tokens, left) == consonants(tokens, right)))
+        heard = np.flatnonzero((found.score < SOUND) & (np.minimum(tokens.length[left], tokens.length[right]) > 2))
+        heard = heard[consonants(tokens, left[heard]) == consonants(tokens, right[heard])]
         heard = heard[~_sexes_differ(ours[heard], theirs[heard]) | (SURNAMES in self.traits)]
         found.score[heard[each_pair(_spelt_by_ear, tokens, left[heard], right[heard]) > 0]] = SOUND
         # J.R. is one word by now.

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, find
 from fuzzyspark.columns import Reading
-from fuzzyspark.comparators.alignment import Pairs, Side, pair_similar_words
+from fuzzyspark.comparators.alignment import SAME, Pairs, Side, pair_similar_words
 from fuzzyspark.comparators.base import Evidence, Values
 from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.comparators.model_codes import code_strength, look_the_same, pair_spelt_codes, shared_code
 from fuzzyspark.comparators.quantities import NUMBER, QUANTITY, STANDARD_UNITS, UNIT, standard_quantity
-from fuzzyspark.comparators.relations import are_opposites, each_pair
+from fuzzyspark.comparators.relations import are_opposites, each_pair, may_be_opposites
 from fuzzyspark.comparators.vocabulary import Vocabulary, compound_numbers
 from fuzzyspark.comparators.worded import EQUIVALENT, WordComparator
 from fuzzyspark.text.lexicon import hashes_of, listed, rows
@@ -135,8 +135,8 @@ def _opposed(pairs: Pairs) -> np.ndarray:
     """Take back the credit of words that look alike for being opposites, and say which values hold such a pair."""
     tokens, opposed = pairs.tokens, np.zeros(len(pairs), bool)
     for side in pairs.sides:
-        words = np.flatnonzero((side.partner >= 0) & (side.credit < 0.95))
-        words = words[(tokens.length[side.token[words]] > 4) & (tokens.digits[side.token[words]] == 0)]
+        words = np.flatnonzero((side.partner >= 0) & (side.credit < SAME))
+        words = words[may_be_opposites(tokens, side.token[words], side.partner[words])]
         words = words[each_pair(are_opposites, tokens, side.token[words], side.partner[words]) > 0]
         side.credit[words], opposed[side.value[words]] = 0, True
     return opposed
