@@ -111,6 +111,13 @@ def find(values: np.ndarray, among: np.ndarray, _salt: int = 0) -> np.ndarray:
     if not len(values) or not len(among):
         return np.full(len(values), -1)
     values, among = (each.view(U64) if each.itemsize == 8 else each.astype(U64) for each in (values, among))
+    if not _salt and len(among) > max(64 * len(values), 4096):
+        # A table for all of `among` would cost several times what it does to pick out the few that may be wanted.
+        shift = U64(56 - len(values).bit_length())
+        wanted = np.zeros(1 << 64 - int(shift), bool)
+        wanted[(values * _GOLDEN >> shift).view(np.int64)] = True
+        some = np.flatnonzero(wanted[(among * _GOLDEN >> shift).view(np.int64)])
+        return np.append(some, -1)[find(values, among[some], 1)]
     bits = len(among).bit_length() + 2
     factor, shift = U64((int(_GOLDEN) + _salt * 0xD1B54A32D192ED02) % 2**64), U64(64 - bits)
     homes, slots = ((each * factor >> shift).view(np.int64) for each in (among, values))

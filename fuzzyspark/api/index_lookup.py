@@ -68,12 +68,14 @@ def index_options(snapshot: Snapshot, settings: LookupSettings) -> Options[Looku
 def _spec_for(snapshot: Snapshot, settings: LookupSettings) -> Spec:
     """The stored settings, with the input's names for the columns. Any other difference is refused."""
     stored, spec = snapshot.manifest.settings, declared_spec(snapshot.manifest.settings)
+    left_out = {"delimiters": settings.delimiters, "synonyms": settings.synonyms, "key": settings.reference_key}
+    if settings.on is None and all(value is None for value in left_out.values()):
+        return spec
     places = {column.reference_column: at for at, column in enumerate(spec.on)}
     columns = spec.on if settings.on is None else parse_on(settings.on)
     columns = tuple(sorted(columns, key=lambda column: places.get(column.reference_column, len(places))))
     given = spec_settings(checked_spec(columns, settings.delimiters, settings.synonyms))
     given |= {"on": _by_reference(replace(spec, on=columns)), "key": settings.reference_key}
-    left_out = {"delimiters": settings.delimiters, "synonyms": settings.synonyms, "key": settings.reference_key}
     given = {name: value for name, value in given.items() if left_out.get(name, value) is not None}
     for difference in differences(given, stored | {"on": _by_reference(spec)}, f"index at {snapshot.table.path}"):
         raise StoreError(f"{difference}; use that, or build another index")

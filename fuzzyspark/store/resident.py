@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import firsts, ranges
+from fuzzyspark.arrays import ranges
 from fuzzyspark.engine.flow import Channel, Flow, Stage
 from fuzzyspark.engine.rows import ROW, in_order
 from fuzzyspark.store.local_table import LocalTable
@@ -32,13 +32,13 @@ class Resident:
         self._keys = self._lists[KEY].to_numpy()[self._order]
 
     def posting_lists(self, probes: Flow) -> Flow:
-        found = _positions(probes.table(PROBES)[KEY].to_numpy(), self._keys)
+        found = _positions(np.unique(probes.table(PROBES)[KEY].to_numpy()), self._keys)
         return probes.of([INVERTED_INDEX.at(0, self._lists.take(self._order[found]))])
 
     def meet(self, flow: Flow, sections: Sequence[Channel], stage: Stage) -> Flow:
         """Of each section, the stage gets only the rows that the flow's tables name."""
-        named = np.sort(np.concatenate([parcel.table[ROW].to_numpy() for parcel in flow.parcels()]))
-        found = pa.array(_positions(named[firsts(named)], self._numbers))
+        named = np.unique(np.concatenate([parcel.table[ROW].to_numpy() for parcel in flow.parcels()]))
+        found = pa.array(_positions(named, self._numbers))
         return (flow + flow.of(section.at(0, self._tables[section].take(found)) for section in sections)).then(stage)
 
 

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find, firsts, offsets_of
-from fuzzyspark.blocking.folded_postings import KEYS, sketch_columns
+from fuzzyspark.arrays import U64, find, offsets_of
+from fuzzyspark.blocking.folded_postings import KEYS, folded, sketch_columns
 from fuzzyspark.blocking.inverted_index import postings_of
 from fuzzyspark.blocking.keys import ORDER_BITS
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT, RIGHT
-from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, Stage, counter, shard_of
+from fuzzyspark.engine.flow import COUNTER, Channel, Flow, Parcel, Parts, Stage, counter, shard_of
 from fuzzyspark.engine.rows import ROW, send_to_rows
 from fuzzyspark.pipeline.records import collapse
 from fuzzyspark.progress import progress
@@ -45,26 +45,27 @@ def with_stored_records(records: Flow, index: StoredIndex, search: Search, roles
     """A kept flow of LEFT records, joined by the stored rows that they can match, and the `pinned` ones, as RIGHT."""
     progress(0.2, "reading the index")
     shards = index.shards
-    probes = records.only(LEFT.records).each(partial(_probe, search, shards)).then(_distinct, shards).keep()
+    probes = records.only(LEFT.records).each(partial(_probe, search, shards)).keep()
     hits = index.posting_lists(probes).each(partial(_hits, shards))
     entries = index.meet(hits, [ENTRIES], partial(_fetch, roles, search.shards))
-    both = (records + entries).then(partial(_collapse, roles)).keep()
+    both = (
+        (records.only(LEFT.members, LEFT.pins, COUNTER) + probes.only(LEFT.records) + entries)
+        .then(partial(_collapse, roles))
+        .keep()
+    )
     both.counts[RIGHT.records.name] = search.statistics.records  # the pipeline goes by the size of the whole table
     return both
 
 
 def _probe(search: Search, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+    """Send PROBES to the index's shards. The records keep their postings for the token join."""
     records = parts[LEFT.records]
-    keys = blocking_keys(postings_of(records, search)["key"].to_numpy())
-    probes = pa.table({KEY: np.append(keys, own_keys(records["id"].to_numpy()))})
-    return PROBES.scatter(probes, key_shards(probes[KEY], shards), shards)
-
-
-def _distinct(shard: int, parts: Parts) -> Iterator[Parcel]:
-    keys = np.sort(parts[PROBES][KEY].to_numpy())
-    keys = keys[firsts(keys)]
-    yield PROBES.at(shard, pa.table({KEY: keys}))
-    yield counter(shard, **{f"probes_{shard}": len(keys)})
+    ids, postings = records["id"].to_numpy(), postings_of(records, search)
+    yield LEFT.records.at(shard, _beside(records, folded(postings, ids)))
+    probes = pa.table({KEY: np.append(blocking_keys(postings["key"].to_numpy()), own_keys(ids))})
+    targets = key_shards(probes[KEY], shards)
+    yield from PROBES.scatter(probes, targets, shards)
+    yield counter(shard, **{f"probes_{target}": count for target, count in enumerate(np.bincount(targets))})
 
 
 def _hits(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
@@ -98,8 +99,10 @@ def _collapse(roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:
     for parcel in collapse({RIGHT: roles}, shard, parts):
         if parcel.channel == RIGHT.records:
             records, posted = parcel.table, parts[_POSTED]
-            posted = posted.take(find(records[ROW].to_numpy(), posted[ROW].to_numpy())).drop_columns([ROW])
-            for name in posted.column_names:
-                records = records.append_column(name, posted[name])
-            parcel = parcel._replace(table=records)
+            posted = posted.take(find(records[ROW].to_numpy(), posted[ROW].to_numpy()))
+            parcel = parcel._replace(table=_beside(records, posted.drop_columns([ROW])))
         yield parcel
+
+
+def _beside(table: pa.Table, more: pa.Table) -> pa.Table:
+    return pa.table([*table.columns, *more.columns], names=[*table.column_names, *more.column_names])

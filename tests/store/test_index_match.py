@@ -2,11 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from deltalake import write_deltalake
 from stored_data import ON, copies, people, table
 
 import fuzzyspark as fs
+from fuzzyspark.arrays import find
 
 PEOPLE = people(1, 500)
 RECORDS = table([*copies(2, PEOPLE, 6, 1000), *people(3, 2, 2000), PEOPLE[0], (3000, None, "", None)]).to_pylist()
@@ -48,3 +50,9 @@ def test_a_bad_record_is_refused(tmp_path):
             index.match(record)
     with pytest.raises(fs.DataError, match="give it as text"):
         index.match({"name": object()})
+
+
+def test_a_few_values_are_found_among_many():
+    among = np.random.default_rng(0).integers(-3000, 3000, 10_000)
+    values = np.append(among[-20:], [5000, -5000])
+    assert find(values, among).tolist() == [*(among.tolist().index(value) for value in among[-20:]), -1, -1]
