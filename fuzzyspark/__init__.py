@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fuzzyspark.api.results import release, summary
     from fuzzyspark.api.review import review
     from fuzzyspark.api.similarity import similarity
-    from fuzzyspark.api.state import group_changes, group_decisions
+    from fuzzyspark.api.state_history import group_changes, group_decisions
     from fuzzyspark.model.model import Model
     from fuzzyspark.quality.comparison.result import Comparison
     from fuzzyspark.quality.evaluation import Evaluation, evaluate
@@ -34,8 +34,8 @@ _HOMES: dict[str, str] = {
     "golden": "api.golden",
     "review": "api.review",
     "group": "api.group",
-    "group_changes": "api.state",
-    "group_decisions": "api.state",
+    "group_changes": "api.state_history",
+    "group_decisions": "api.state_history",
     "purge": "api.purge",
     "Index": "api.index",
     "lookup": "api.lookup",

@@ -1,4 +1,4 @@
-"""`fs.group` with `state=`, and the calls that read a state's history."""
+"""`fs.group` with `state=`."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,12 +7,11 @@ from typing import Any
 import pyarrow as pa
 
 from fuzzyspark.api.arguments import as_keys, small_table
-from fuzzyspark.api.results import Replay, Run, run_behind
-from fuzzyspark.api.stores import engine_and_path
+from fuzzyspark.api.results import Replay, Run
+from fuzzyspark.api.state_history import events_frame
 from fuzzyspark.api.tables import group_roles, side_roles
 from fuzzyspark.channels import LEFT
-from fuzzyspark.engine.base import Engine, output_of
-from fuzzyspark.engine.flow import Flow
+from fuzzyspark.engine.base import Engine
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.output import Output
 from fuzzyspark.errors import ConfigError, StoreError
@@ -21,13 +20,12 @@ from fuzzyspark.pipeline.join_back import join_back
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.progress import log
 from fuzzyspark.resolve.decisions import MAX_DECISIONS, Pair
-from fuzzyspark.settings import Frame, GroupSettings, Place
+from fuzzyspark.settings import Frame, GroupSettings
 from fuzzyspark.store.changes import DELETED, GIVEN, Batch
 from fuzzyspark.store.entries import as_side
 from fuzzyspark.store.manifest import Manifest, as_json, differences, spec_settings
 from fuzzyspark.store.publishing import past_restores
-from fuzzyspark.store.row_types import converts, has_no_values, pack_as_stored, row_schema
-from fuzzyspark.store.schema import EVENTS, schema_of
+from fuzzyspark.store.row_types import converts, has_no_values, pack_as_stored, row_schema, surely_fits
 from fuzzyspark.store.snapshot import Snapshot
 from fuzzyspark.store.state import decisions
 from fuzzyspark.store.state.answers import state_rows
@@ -54,7 +52,8 @@ class GroupState:
         manifest = self._with_columns(manifest, given, settings)
         if not parent or change:
             manifest = manifest.with_facts(fixed_model=self._fixes_model(options))
-        options = self._with_stored_model(options, manifest, keep=not change and (purges or self._is_migrated()))
+        only_upkeep = parent is not None and not change and (purges or parent.outdated)
+        options = self._with_stored_model(options, manifest, keep=only_upkeep)
 
         stored = decisions.stored_decisions(parent)
         decided = decisions.revised(stored, options.decisions, _withdrawn(settings.withdrawn), manifest.run + 1)
@@ -69,7 +68,8 @@ class GroupState:
             self.intakes[DELETED] = engine.intake(settings.deleted, "table of deleted keys", [settings.key])
             deleted_key = side_roles(self.intakes[DELETED], [], settings.key).key
         named = tuple({key for pair in stored.keys() | decided.keys() for key in pair})
-        batch = Batch("whole" if settings.snapshot else "keys", roles.key, deleted_key, named, self._is_migrated())
+        repair = parent is not None and parent.manifest.format == 1
+        batch = Batch("whole" if settings.snapshot else "keys", roles.key, deleted_key, named, repair)
         self.update = Update(
             self.table,
             parent,
@@ -100,7 +100,7 @@ class GroupState:
         grouped, options, engine = self.apply(), self.update.options, self.table.engine
         rows, outcome = as_side(grouped.rows, LEFT), grouped.outcome
         run.replay = Replay(rows, {LEFT: self.intake}, {LEFT: self.update.roles}, options, outcome)
-        run.group_changes = _events(engine, grouped.events)
+        run.group_changes = events_frame(engine, grouped.events)
         own = [*lay_out.own, "group", "run"][: len(lay_out.own) + len(self.added_columns)]
         last = partial(state_rows, replace(lay_out, own=own), options.settings.changed_since)
         result = engine.frame(join_back(rows, outcome.answers, LEFT, lay_out.fetched), last, output)
@@ -108,17 +108,13 @@ class GroupState:
         run.summarise(outcome, options, output, task="group", decisions_applied=len(self.update.decided), **facts)
         return result
 
-    def _is_migrated(self) -> bool:
-        return self.parent is not None and self.parent.manifest.format == 1
-
     def _change_of_settings(self, declared: dict[str, Any], options: Options[GroupSettings]) -> str | None:
         assert self.parent is not None
         stored = self.parent.manifest
         for difference in differences({"key": declared["key"]}, stored.settings, self.name):
             raise StoreError(f"{difference}; use that, or start a new state with seed_ids= to keep the ids")
-        if options.model and not (
-            stored.fitted and as_json(options.model.to_dict()) == as_json(stored.fitted.to_dict())
-        ):
+        given, kept = (model and as_json(model.to_dict()) for model in (options.model, stored.fitted))
+        if given and given != kept:
             return f"model is not the one in the {self.name}"
         return next(differences(declared, stored.settings, self.name), None)
 
@@ -145,12 +141,15 @@ class GroupState:
         stored = manifest.row_schema
         for name in dict.fromkeys([settings.key, *ours.names, *stored.names]):
             new, old = (each.field(name).type if name in each.names else None for each in (ours, stored))
-            if new is not None and old is not None and (has_no_values(given.field(name)) or converts(new, old)):
-                continue
+            may_change = settings.snapshot and name != settings.key
+            if new is not None and old is not None:
+                column = given.field(name)
+                if has_no_values(column) or (converts(new, old) and (not may_change or surely_fits(column, old))):
+                    continue
             if old == pa.null() and new is not None:
                 widened = stored.set(stored.get_field_index(name), ours.field(name))
                 manifest, stored = manifest.with_columns(widened, None), widened
-            elif settings.snapshot and name != settings.key:
+            elif may_change:
                 return manifest.with_columns(ours, native)
             else:
                 raise StoreError(
@@ -171,39 +170,3 @@ def _withdrawn(given: Any) -> list[Pair]:
     if left.null_count or right.null_count:
         raise ConfigError("a withdrawn decision lacks a key; give left and right in each row")
     return list(zip(left.to_pylist(), right.to_pylist(), strict=True))
-
-
-def _events(engine: Engine, events: Flow) -> Frame:
-    return engine.frame(events, dict.values, output_of(schema_of(EVENTS).empty_table()))
-
-
-def group_changes(spark: Any = None, state: Place | None = None) -> Frame:
-    """Every merge and split in a state's history: `run`, `event`, `from_group_id`, `to_group_id` and `rows`.
-
-    In a "merge" the first id has ended, and its rows are now under the second. In a "split" some rows have left it.
-
-    Call it with `(spark, state)`, or with only the state's path to get a pandas frame. Given the result of `fs.group`
-    on a state, it returns the changes of that run alone, which is how to see those of a dry run.
-    """
-    if (run := run_behind(spark)) is not None:
-        if run.group_changes is None:
-            raise ConfigError("this result is not that of a run on a state; pass one that is, or the state's path")
-        return run.group_changes
-    snapshot = _opened(spark, state)
-    engine = snapshot.table.engine
-    return _events(engine, snapshot.table.events(snapshot.version, engine.flow()))
-
-
-def group_decisions(spark: Any = None, state: Place | None = None) -> Frame:
-    """The decisions that a state obeys: `left`, `right`, `decision`, and the `run` that stored each.
-
-    Call it with `(spark, state)`, or with only the state's path to get a pandas frame.
-    """
-    snapshot = _opened(spark, state)
-    listed = decisions.as_table(decisions.stored_decisions(snapshot), 0)
-    return snapshot.table.engine.small_frame(listed.drop_columns(["as_of"]))
-
-
-def _opened(spark: Any, state: Place | None) -> Snapshot:
-    new_engine, path = engine_and_path(spark, state)
-    return Snapshot.existing(table_at(new_engine(), path), "group state")

@@ -38,8 +38,22 @@ def row_schema(given: Intake) -> pa.Schema:
 
 def has_no_values(column: Column) -> bool:
     """pandas makes up a type for such a column."""
-    values = column.native.values if isinstance(column.native, Origin) else None
+    values = _at_hand(column)
     return types.is_null(column.type) or (values is not None and values.null_count == len(values))
+
+
+def surely_fits(column: Column, stored: pa.DataType) -> bool:
+    """For a column that `converts`: whether it has that type, or has values at hand that all fit it."""
+    if stored_type(column.type) == stored:
+        return True
+    try:
+        return (values := _at_hand(column)) is not None and as_type(values, stored) is not None
+    except pa.ArrowInvalid:
+        return False
+
+
+def _at_hand(column: Column) -> pa.ChunkedArray | None:
+    return column.native.values if isinstance(column.native, Origin) else None
 
 
 def converts(kind: pa.DataType, stored: pa.DataType) -> bool:
@@ -78,7 +92,8 @@ class StorePacker(Packer):
             return as_type(rows[source], field.type)
         except pa.ArrowInvalid:
             raise DataError(
-                f"column {field.name!r} has a value that does not fit {field.type}, its type in the store; correct it"
+                f"column {field.name!r} has a value that does not fit {field.type}, its type in the store; correct "
+                "it, or change the type by giving the whole table"
             ) from None
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 import fuzzyspark as fs
+from fuzzyspark import io
 
 ON = ["name", "street", "city"]
 SCHEMA = pa.schema({"id": pa.int64(), **dict.fromkeys(ON, pa.string())})
@@ -97,3 +98,8 @@ def commits(path):
 
 def all_bytes(path):
     return b"".join(file.read_bytes() for file in path.rglob("*") if file.is_file()).lower()
+
+
+def delta_rows(path):
+    """A store's table, as any reader of Delta sees it."""
+    return io.read(None, io.Source(path=str(path), format="delta"))

@@ -152,6 +152,14 @@ def test_a_snapshot_may_bring_other_columns(run):
     assert run(wider, on=["name", fs.Exact("town")], snapshot=True) == ids | {3: 3}
 
 
+def test_a_snapshot_changes_a_type_only_if_its_values_need_that(tmp_path):
+    options = {"on": "name", "key": "id", "state": tmp_path / "state", "snapshot": True}
+    for owed, kind in (([1, 2], pa.int64()), ([1.0, None], pa.int64()), ([1.0, 2.5], pa.float64())):
+        result = fs.group(pa.table({"id": [1, 2], "name": ["alder", "birch"], "owed": owed}), **options)
+        assert (result["owed"].to_pylist(), result["owed"].type) == (owed, kind)
+        assert sorted(result["_group_id"].to_pylist()) == [1, 2]
+
+
 def test_existing_ids_seed_a_new_state(run, tmp_path):
     names = ["alder grove", "Alder Grove", "birch field", "birch field", "cedar hill", "damson way"]
     rows = pa.table({"id": range(6), "name": names, "old": ["70", "40", "5", "5", "5", " "]})

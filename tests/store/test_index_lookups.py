@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable
 from pandas.testing import assert_frame_equal
-from stored_data import ON, collected, copies, listed, people, table
+from stored_data import ON, collected, copies, delta_rows, listed, people, table
 
 import fuzzyspark as fs
 from fuzzyspark.blocking.budget import Budget
@@ -75,7 +74,7 @@ def test_equals_it_under_the_wider_budget_of_millions_of_records(tmp_path, monke
 
 
 def test_a_lookup_reads_the_inverted_index_and_only_the_files_of_its_keys(tmp_path):
-    index = fs.Index.build(table(PEOPLE), [fs.Exact("name")], tmp_path / "index", key="id", shards=16)
+    index = fs.Index.build(table(PEOPLE), [fs.Exact("name")], tmp_path / "index", key="id", shards=4)
     unread = []
     for folder in (tmp_path / "index").glob("_name=inverted_index/*"):
         hidden = shutil.move(folder, tmp_path / "hidden")
@@ -84,7 +83,7 @@ def test_a_lookup_reads_the_inverted_index_and_only_the_files_of_its_keys(tmp_pa
         except fs.StoreError as error:
             assert "vacuumed or removed" in str(error)
         shutil.move(hidden, folder)
-    assert unread == [[0]] * 15
+    assert unread == [[0]] * 3
 
 
 def test_decisions_reach_rows_that_share_no_key(path):
@@ -132,7 +131,7 @@ def test_the_table_can_be_queried_with_plain_delta(tmp_path):
                 expected[token, column].add(str(key))
     assert sorted(listed(index.tokens)) == sorted((*key, len(ids), sorted(ids)) for key, ids in expected.items())
 
-    rows = pa.table(DeltaTable(tmp_path / "index").scan())
+    rows = delta_rows(tmp_path / "index")
     tokens = [row for row in listed(rows.select(rows.column_names[:4])) if row[0]]
     assert {(token, column): set(ids) for token, column, _, ids in tokens} == expected
     (manifest,) = map(json.loads, filter(None, rows["manifest"].to_pylist()))

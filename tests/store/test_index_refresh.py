@@ -7,10 +7,10 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import write_deltalake
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stored_data import ON, commits, copies, listed, people, retyped, stored_rows, table
+from stored_data import ON, commits, copies, delta_rows, listed, people, retyped, stored_rows, table
 
 import fuzzyspark as fs
 from fuzzyspark.store import manifest
@@ -52,7 +52,7 @@ def test_rounds_of_mixed_changes_end_as_a_rebuild_does(tmp_path, segments, monke
     assert found == best(probes, rebuilt, threshold=0.7)
     assert len(set(found)) > 150 and not set(found) & (deleted - {row[0] for row in rows})
     assert sorted(listed(index.tokens)) == sorted(listed(rebuilt.tokens))
-    changes = pa.table(DeltaTable(tmp_path / "index").scan()).select(["token", "column", "frequency"]).drop_null()
+    changes = delta_rows(tmp_path / "index").select(["token", "column", "frequency"]).drop_null()
     netted = Counter()
     for token, column, frequency in listed(changes):
         netted[token, column] += frequency

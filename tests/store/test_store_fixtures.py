@@ -11,8 +11,7 @@ import shutil
 
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable
-from stored_data import collected, commits, events, group_ids, listed, on_spark, people, stored_rows, table
+from stored_data import collected, commits, delta_rows, events, group_ids, listed, on_spark, people, stored_rows, table
 from write_fixtures import CURRENT, FIXTURES, ON, WORDS, digests
 
 import fuzzyspark as fs
@@ -48,7 +47,7 @@ def expected(version=1, name="expected"):
 
 
 def stored_model(path):
-    manifests = pa.table(DeltaTable(path).scan())["manifest"].to_pylist()
+    manifests = delta_rows(path)["manifest"].to_pylist()
     latest = max(map(json.loads, filter(None, manifests)), key=lambda manifest: manifest["run"])
     return fs.Model.from_dict(latest["model"]).to_dict()
 
@@ -69,7 +68,11 @@ def test_rows_are_normalised_and_keyed_as_they_were(name):
     assert digests(index) == expected(FORMAT)["digests"][name], CHANGED
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize(
+    ("session", "version"),
+    [*(("local", version) for version in range(1, FORMAT + 1)), pytest.param("spark", 1, marks=pytest.mark.spark)],
+    indirect=["session"],
+)
 def test_the_index_answers_and_refreshes(session, frame, tmp_path, segments, version):
     path = copy_of("index", tmp_path, version)
     index, model = fs.Index.open(session, path), stored_model(path)

@@ -11,7 +11,7 @@ from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.values import as_text
 from fuzzyspark.errors import DataError
 from fuzzyspark.store.changes import NO_GROUP
-from fuzzyspark.store.schema import ROWS
+from fuzzyspark.store.schema import ROWS, schema_of
 
 _WHOLE_NUMBER = r"^\d{1,18}$"
 _FOUND = Channel("seeds", highest=pa.int64(), bad=pa.large_string())
@@ -33,5 +33,5 @@ def seed_ids(values: pa.ChunkedArray) -> np.ndarray:
 
 def _check(seed: str, shard: int, parts: Parts) -> Iterator[Parcel]:
     ids, texts = seed_ids(parts[ROWS][seed]), pc.utf8_trim_whitespace(as_text(parts[ROWS][seed]))
-    bad = texts.filter((ids == NO_GROUP) & (pc.binary_length(texts).fill_null(0).to_numpy() > 0))
-    yield _FOUND.at(shard, pa.table([[ids.max(initial=0)], pa.array([pc.min(bad)], texts.type)], list(_FOUND.columns)))
+    bad = texts.filter(pa.array((ids == NO_GROUP) & (pc.binary_length(texts).fill_null(0).to_numpy() > 0)))
+    yield _FOUND.at(shard, pa.table([[ids.max(initial=0)], [pc.min(bad).as_py()]], schema=schema_of(_FOUND)))
