@@ -68,7 +68,7 @@ def test_nights_of_a_state_with_a_key_of_two_columns(capsys):
         return capsys.readouterr().out
 
     def master():
-        rows = DeltaTable("master.delta").to_pandas().sort_values(["system", "id"])
+        rows = DeltaTable("master.delta").to_pyarrow_dataset().to_table().to_pandas().sort_values(["system", "id"])
         return dict(zip(rows.system + rows.id, rows._group_id, strict=True))
 
     rows = "system,id,name\ncrm,1,Margaret Okafor\nshop,1,Peggy Smith\nshop,2,Tobias Lindqvist\nshop,3,Yuki Tanaka\n"

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from deltalake import DeltaTable
 
 ROOT = Path(__file__).parents[2]
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
@@ -46,7 +46,7 @@ def finish(process):
 
 def test_the_quickstart_and_the_documented_commands_need_no_spark():
     page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
-    lines = re.findall(r"^fuzzyspark (.* conf/.*)$", page, re.MULTILINE)
+    lines = re.findall(r"^fuzzyspark (.* conf/data/.*[^`\n])$", page, re.MULTILINE)
     status, out, err = finish(start("run conf/quickstart.toml", *lines))
     assert (status, err) == (0, "") and out.count("local") >= 4
     assert sorted(os.listdir("out")) == ["customers.xlsx", "customers_grouped.csv", "orders.csv", "orders_matched.csv"]
@@ -70,8 +70,8 @@ def test_what_needs_spark_says_what_to_install(line, reason):
 @pytest.mark.spark
 def test_sql_among_the_columns_moves_a_job_to_a_quiet_spark_that_fetches_delta():
     assert finish(start("run sum.toml", spark=True)) == (0, "Ran on Spark\nWrote sum.delta\n", "")
-    assert DeltaTable("sum.delta").to_pandas().two.tolist() == [2] * 20
-    assert sorted(os.listdir()) == ["conf", "sum.delta", "sum.toml", "tmp"]
+    assert pd.read_parquet("sum.delta").two.tolist() == [2] * 20
+    assert sorted(os.listdir()) == ["conf", "sum.delta", "sum.toml", "tmp"] and Path("sum.delta/_delta_log").is_dir()
 
 
 @posix
