@@ -18,6 +18,7 @@ from fuzzyspark.text.spelling import Aliases
 from fuzzyspark.text.tokens import Tokens
 
 FEW_COLUMNS = 3  # up to here, one column may have to find a record's matches by itself
+DESCRIPTION, TITLE, NAME = 1, 2, 3
 MOST = 0.7  # of a column's values must look like a kind
 
 
@@ -58,9 +59,8 @@ class Comparator:
 
     def __init__(self, reading: Reading) -> None:
         self.traits = reading.traits
-        self.names = False  # whether a value says who is meant
-        self.titles = False  # whether it may, as the name of a shop or a product does
-        self.changeable = 1.0  # how far agreeing names excuse a conflict, as people move house
+        self.naming = 0  # how well a value says what its row is about: from 0 to NAME
+        self.lasting = 0.0  # how much a conflict counts beside a column that says so better; people move house
         self.owned = 0.0  # how far a value belongs to one person or thing
 
     @classmethod

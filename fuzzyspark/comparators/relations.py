@@ -28,8 +28,8 @@ _CONSONANTS = np.zeros(256, np.uint8)
 for _bit, _letters in enumerate((b"bpfvw", b"cgjkqsxz", b"dt", b"l", b"mn", b"r")):
     _CONSONANTS[list(_letters)] = 1 << _bit
 # Metaphone is made for English. These are the usual other ways to write a sound, and then any doubled letter.
-_HEARD_AS = {"w": "v", "kh": "k", "ck": "k", "sch": "sh", "dt": "t", "iy": "i", "y": "j"}
-_BY_EAR = re.compile(r"w|kh|ck|sch|dt|iy|^y(?=[aeou])|(.)\1")
+_HEARD_AS = {"w": "v", "kh": "k", "ck": "k", "sch": "sh", "dt": "t", "iy": "i", "y": "j", "ee": "i", "o": "u"}
+_BY_EAR = re.compile(r"w|kh|ck|sch|dt|iy|ee|^o|^y(?=[aeou])|(.)\1")
 
 
 def each_pair(test: Callable[[str, str], float], tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -57,7 +57,7 @@ def consonants(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
 def _sound(word: str) -> tuple[str, str]:
     spelt = _BY_EAR.sub(lambda found: _HEARD_AS.get(found[0], found[0][0]), word)
     vowel = spelt.lstrip("bcdfghjklmnpqrstvwxz")[:1]
-    return metaphone(spelt), vowel.replace("y", "i")
+    return metaphone(spelt), vowel.replace("y", "i").replace("o", "u")
 
 
 def sound_of(word: str) -> str:

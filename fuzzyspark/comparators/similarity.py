@@ -137,7 +137,7 @@ class Scorer:
         share /= np.maximum(row_sums(share), 1e-30).astype(np.float32)[:, None]
         uniqueness = np.minimum(self._uniqueness[left], self._uniqueness[right])
         identifier = self._roles.identifiers(columns, conflict, uniqueness)
-        unexcused = self._roles.unexcused(conflict, columns, compared, identifier)
+        unexcused = self._roles.unexcused(conflict, identifier)
         # A column has paid for its own conflict, and the rest of the row pays now.
         similarity = row_sums(share * columns) * (1 - CONFLICT_COST * row_maxima(unexcused * unexcused * (1 - share)))
         similarity = np.minimum(similarity, ALMOST_ONE).round(6)

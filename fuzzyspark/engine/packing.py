@@ -54,8 +54,9 @@ class Packer:
         added |= {name: as_text(on_the_clock(rows[source])) for name, source in self.clocks.items()}
         added |= {name: as_type(rows[source], plain_type(rows[source].type)) for name, source in self.orderings.items()}
         for name, parts in self.joined.items():
-            texts = (pc.fill_null(added[part] if part in added else rows[part], "") for part in parts)
-            added[name] = pc.ascii_trim(pc.binary_join_element_wise(*texts, " "), " ")
+            texts = [(added[part] if part in added else rows[part]).cast(pa.large_string()) for part in parts]
+            joined = pc.binary_join_element_wise(*texts, pa.scalar(" ", pa.large_string()), null_handling="replace")
+            added[name] = pc.ascii_trim(joined, " ")
         added[CONTENT] = row_hashes(own, len(rows)).view(np.int64)
         if self.count_filled:
             added[FILLED] = np.sum(list(map(is_filled, own)), axis=0, dtype=np.int32)

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, find
+from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import Pairs, Side
-from fuzzyspark.comparators.base import Evidence, Values
+from fuzzyspark.comparators.base import DESCRIPTION, Evidence, Values
 from fuzzyspark.comparators.kinds.text import ORDINAL
 from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.comparators.relations import each_pair
@@ -34,6 +35,10 @@ _COMPOUND = r"([a-z]{3,})(?:strasse|str)"
 
 class Address(WordComparator):
     precedence = 3
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading)
+        self.naming = DESCRIPTION
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:

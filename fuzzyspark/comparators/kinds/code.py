@@ -42,7 +42,7 @@ class Code(WholeComparator):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         if IDENTIFIERS in self.traits:
-            self.owned, self.changeable = 1.0, 0.5
+            self.owned, self.lasting = 1.0, 0.5
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:

@@ -19,8 +19,8 @@ CENTURY_TURNS = 30  # years of two digits up to this are in the 2000s; either wa
 SLIPS = 0.1  # of a column's telling dates may be the other way round, and its order still be settled
 EITHER_WAY, SWAPPED, SLIP, DECADE_SLIP, VAGUER, OTHER_TIME = 0.98, 0.85, 0.8, 0.55, 0.75, 0.85
 YEARS_APART = (0, 1, 2, 5, 10, 20)
-YEAR_SCORES, YEAR_CONFLICTS = (1, 0.8, 0.7, 0.4, 0.1, 0), (0, 0.1, 0.2, 0.5, 0.9, 1)
-DATE_SCORES, DATE_CONFLICTS = (0.45, 0.3, 0.2, 0.1, 0, 0), (0.6, 0.7, 0.75, 0.85, 1, 1)
+YEAR_SCORES, YEAR_CONFLICTS = (1, 0.8, 0.7, 0.4, 0.1, 0), (0, 0.1, 0.2, 0.4, 0.7, 1)
+DATE_SCORES, DATE_CONFLICTS = (0.45, 0.3, 0.2, 0.1, 0, 0), (0.5, 0.5, 0.55, 0.6, 0.65, 1)
 _YEAR = r"^(?:1[5-9]\d\d|20[0-4]\d)$"
 _TIME = re.compile(r"[\sT,]+(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s*([ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?\d\d)?", re.I)
 _NUMERIC = re.compile(r"\s*(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(?:\d\d|\d{4})\b")
@@ -38,7 +38,7 @@ class Date(WholeComparator):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.changeable = 0.0
+        self.lasting = 1.0
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:
@@ -88,7 +88,11 @@ class Date(WholeComparator):
             (same_day & (years == 0), OTHER_TIME, 0.2),
             (same_day & (years == 100) & (day > 0), SWAPPED, 0),
             (swapped & (years == 0), SWAPPED, 0),
-            (slip & (day > 0) & (their_day > 0) & (years >= 10) & (years < 100) & ~crossed, DECADE_SLIP, 0.6),
+            (
+                slip & (day > 0) & (their_day > 0) & (years >= 10) & (years < 100) & ~crossed,
+                DECADE_SLIP,
+                np.interp(years, (10, 20), (0.5, 0.8)),
+            ),
             ((slip | (days <= 2)) & (day > 0) & (their_day > 0), SLIP, 0.15),
             (in_month | (vague & (years == 0)), VAGUER, 0),
             (vague, np.interp(years, YEARS_APART, YEAR_SCORES), np.interp(years, YEARS_APART, YEAR_CONFLICTS)),

@@ -37,7 +37,7 @@ class Number(WholeComparator):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.changeable = float(COORDINATES in self.traits)
+        self.lasting = 0.5 if COORDINATES in self.traits else 1.0
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:

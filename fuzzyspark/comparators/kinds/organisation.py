@@ -7,7 +7,7 @@ import numpy as np
 from fuzzyspark.arrays import Bytes, offsets_of, ranges
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import Pairs
-from fuzzyspark.comparators.base import Evidence, Values
+from fuzzyspark.comparators.base import NAME, Evidence, Values
 from fuzzyspark.comparators.kinds.text import Text
 from fuzzyspark.text.lexicon import hashes_of, listed
 from fuzzyspark.text.tokens import Tokens
@@ -27,11 +27,11 @@ _SIGNS = (
 class Organisation(Text):
     precedence = 2
     vocabularies = (*Text.vocabularies, "organisation")
-    country_alone = 0.5
+    country_alone = 0.75
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.names, self.changeable = True, 0.0
+        self.naming = NAME
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:

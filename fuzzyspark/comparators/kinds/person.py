@@ -1,5 +1,6 @@
 """Names of people: whole, or given names or surnames alone."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import combinations
@@ -12,8 +13,8 @@ from rapidfuzz.distance import OSA
 from fuzzyspark.arrays import U64, find, firsts, salted
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import FOUND, Pairs, Side
-from fuzzyspark.comparators.base import FEW_COLUMNS, Evidence, Values
-from fuzzyspark.comparators.likeness import INITIAL, Likeness
+from fuzzyspark.comparators.base import DESCRIPTION, FEW_COLUMNS, NAME, Evidence, Values
+from fuzzyspark.comparators.likeness import INITIAL, Likeness, edit_distances
 from fuzzyspark.comparators.relations import CACHED_PAIRS, both_common, consonants, each_pair, sound_alike, sound_of
 from fuzzyspark.comparators.vocabulary import Vocabulary, WordPairs, read
 from fuzzyspark.comparators.worded import WordComparator
@@ -26,11 +27,11 @@ from fuzzyspark.text.words import WEAK_WORDS
 
 GIVEN, FAMILY, MALE, FEMALE, FAMILIAR = (U64(1 << bit) for bit in range(5))
 WHOLE_NAMES, GIVEN_NAMES, SURNAMES, OWN_SCRIPT = "whole names", "given names", "surnames", "not romanised"
-NICKNAME, TWO_NICKNAMES, SOUND = 0.92, 0.75, 0.88
+NICKNAME, TWO_NICKNAMES, SOUND, GARBLED = 0.92, 0.75, 0.88, 0.45
 OTHER_NAME, OTHER_INITIAL = 0.35, 0.7  # conflicts: people change their surnames, and drop their middle names
 KNOWN = 0.35  # of a column's values hold a listed name
 MOSTLY_LATIN = 0.7
-LONGEST = 5  # words in a name
+LONGEST, SHORT = 5, 0.85  # so many of the values have at most so many words, or they are lists of names
 _SUFFIX = r"(?i),\s*(?:[js]n?r|i{2,3}|iv|ph\.?d|m\.?d|esq|inc|ltd|llc)\.?\s*$"
 _REVERSED = r"^([^,]+),([^,]+)(,[^,]*)?$"
 
@@ -42,8 +43,13 @@ def _names() -> WordLists:
 
 @cache
 def _nicknames() -> dict[str, list[str]]:
-    table = {name: short for name, *short in rows("nicknames")}
-    return table | {name: table.get(name, []) + short.split() for name, short in read("person")["nicknames"].items()}
+    table: dict[str, list[str]] = defaultdict(list)
+    further = ([name, *short.split()] for name, short in read("person")["nicknames"].items())
+    for name, *short in [*rows("nicknames"), *further]:
+        short += [each[:-1] + "ie" for each in short if each.endswith("y")]
+        for spelling in (name, f"c{name[1:]}") if name.startswith(("ka", "kr")) else (name,):
+            table[spelling] += short
+    return {name: sorted(set(short) - {name}) for name, short in table.items()}
 
 
 @cache
@@ -59,7 +65,7 @@ class Person(WordComparator):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.names, self.changeable = SURNAMES not in self.traits, 0.0
+        self.naming = DESCRIPTION if SURNAMES in self.traits else NAME
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:
@@ -69,7 +75,8 @@ class Person(WordComparator):
         named, worded = _names().holding(hashes) > 0, dictionaries().holding(hashes) > 0
         owners = np.repeat(np.arange(len(values)), list(map(len, values)))
         enough = len(set(owners[named])) >= KNOWN * len(sample)
-        return enough and bool(4 * (worded & ~named).sum() < named.sum())
+        short = sum(len(words) <= LONGEST for words in sample.split) >= SHORT * len(sample)
+        return enough and short and bool(4 * (worded & ~named).sum() < named.sum())
 
     @classmethod
     def settle(cls, samples: Sequence[Values]) -> tuple[str, ...]:
@@ -117,6 +124,7 @@ class Person(WordComparator):
         heard = heard[consonants(tokens, left[heard]) == consonants(tokens, right[heard])]
         heard = heard[~_sexes_differ(ours[heard], theirs[heard]) | (SURNAMES in self.traits)]
         found.score[heard[each_pair(_spelt_by_ear, tokens, left[heard], right[heard]) > 0]] = SOUND
+        found.score[self._garbled(tokens, left, right, np.flatnonzero(found.score < GARBLED))] = GARBLED
         # J.R. is one word by now.
         initials = np.flatnonzero((tokens.first[left] == tokens.first[right]) & (found.score == 0))
         initials = initials[_are_initials(tokens, left[initials]) != _are_initials(tokens, right[initials])]
@@ -124,6 +132,13 @@ class Person(WordComparator):
         for related, credit in zip(_nickname_pairs(), (NICKNAME, TWO_NICKNAMES), strict=True):
             np.maximum(found.score, related.holds(ours, theirs) * np.float32(credit), out=found.score)
         return found
+
+    def _garbled(self, tokens: Tokens, left: np.ndarray, right: np.ndarray, some: np.ndarray) -> np.ndarray:
+        """Of `some` pairs, those two slips apart of which one is no known name: neither the same, nor a conflict."""
+        lengths = tokens.length[left[some]], tokens.length[right[some]]
+        some = some[(np.minimum(*lengths) > 3) & (np.abs(lengths[0] - lengths[1]) <= 2)]
+        some = some[np.minimum(*(_names().holding(tokens.hash[side[some]]) for side in (left, right))) == 0]
+        return some[edit_distances(tokens.words(left[some]), tokens.words(right[some]), 2) == 2]
 
     def distinct(self, pairs: Pairs, left: np.ndarray, right: np.ndarray, shortened: np.ndarray) -> np.ndarray:
         tokens = pairs.tokens

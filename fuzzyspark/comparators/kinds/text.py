@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fuzzyspark.arrays import U64, find
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import SAME, Pairs, Side, pair_similar_words
-from fuzzyspark.comparators.base import Evidence, Values
+from fuzzyspark.comparators.base import DESCRIPTION, TITLE, Evidence, Values
 from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.comparators.model_codes import code_strength, look_the_same, pair_spelt_codes, shared_code
 from fuzzyspark.comparators.quantities import NUMBER, QUANTITY, STANDARD_UNITS, UNIT, standard_quantity
@@ -45,7 +45,7 @@ class Text(WordComparator):
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.changeable, self.titles = 0.7, TITLES in self.traits
+        self.naming, self.lasting = TITLE if TITLES in self.traits else DESCRIPTION, 0.5
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:
