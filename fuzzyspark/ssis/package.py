@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
@@ -111,7 +111,7 @@ def _parse(content: bytes) -> Element:
         root = fromstring(content, forbid_dtd=True)
     except DefusedXmlException:
         raise DataError("the file declares a DTD or XML entities, which SSIS never writes; remove them") from None
-    except (ParseError, LookupError, ValueError) as error:
+    except (SyntaxError, LookupError, ValueError) as error:  # defusedxml 0.7.0 has a ParseError class of its own
         raise DataError(f"the file is not readable XML ({error}); give the .dtsx file as SSIS saved it") from None
     if root.tag.endswith("EncryptedData"):
         raise DataError("the package is encrypted; save it with the ProtectionLevel DontSaveSensitive")
