@@ -41,8 +41,8 @@ class SqlSteps:
     def shape(self, step: Step, rows: DataFrame) -> DataFrame:
         with _mistakes_in_sql():
             rows = apply_shape(rows, step.shape, partial(self._keep, step in self.kept and step.kind != "split"))
-            # Spark Connect resolves names only when asked for the columns, so this also finds a mistake in this step.
-            require_distinct(rows.columns)
+            # Spark Connect resolves names only when asked for columns that it does not know yet, as after a select.
+            require_distinct(rows.select("*").columns)
         return rows
 
     def _keep(self, wanted: bool, rows: DataFrame) -> DataFrame:
