@@ -112,8 +112,9 @@ def names() -> None:
 
 
 def _sexes_differ(name: str, nickname: str, men: set[str], women: set[str]) -> bool:
-    """Fred may be Winifred, but a man's name is seldom shortened to a woman's."""
-    return name in men and nickname in women and not nickname.endswith(("ie", "y", "i"))
+    """Fred may be Winifred, but William is not Wilma, and a man's name is seldom shortened to a woman's."""
+    longer = name in women and nickname in men and len(nickname) >= len(name)
+    return (longer or (name in men and nickname in women)) and not nickname.endswith(("ie", "y", "i"))
 
 
 def places() -> None:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from fuzzyspark.arrays import U64, firsts, mix, offsets_of, ranges, rank_in_run, runs
 from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.blocking.sketches import Keys, ranked_words, sketch_of
 from fuzzyspark.columns import Fuzzy
 from fuzzyspark.comparators.base import FEW_COLUMNS, Comparator
 from fuzzyspark.comparators.kinds import comparator_for
@@ -23,13 +24,9 @@ from fuzzyspark.text.tokens import Tokens
 # A posting sorts by its key, then by how its record starts, then by its record's id.
 ORDER_BITS = U64(24)
 WHOLE, START, END, NOTHING = range(4)
-PROSE_WORDS, PROSE_TURNS = 16, 4
 FEW_WORDS, CORRECTIONS = 4, 4
-MAX_TURN, WEAK = 63, 0.25
 RARE = 0.01  # of the records hold such a word
 JOINED_BYTES = 5
-KEY_BITS = 6  # of the sketch, for a comparator's key: an acronym shares no letter triple with its name
-Keys = tuple[np.ndarray, np.ndarray]  # (record, key)
 UNIQUE_INFORMATION = 12  # about the most that a sample with duplicates in it can show
 
 
@@ -39,7 +36,7 @@ def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatis
     tokens, ids = Tokens(records["text"], width), records["id"].to_numpy()
     frequency = statistics.frequency(tokens)
     weight = statistics.weights(tokens, frequency)
-    ranked, turn = _ranked_words(tokens, weight, statistics)
+    ranked, turn = ranked_words(tokens, weight, statistics)
     comparators = [comparator_for(column.read_as) for column in columns]
     own_keys = _comparator_keys(tokens, comparators)
     word_keys = _keys(tokens, ranked, frequency, statistics, budget, comparators)
@@ -53,7 +50,7 @@ def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatis
     for letter in range(4):
         order |= ((head >> U64(8 * letter)) & U64(31)) << U64(19 - 5 * letter)
     key = mix(key + records["exact_key"].to_numpy().view(U64)[owner]) >> ORDER_BITS << ORDER_BITS | order[owner]
-    sketch = _sketch(tokens, ranked, turn, weight, budget.sketch_words, own_keys if width <= FEW_COLUMNS else None)
+    sketch = sketch_of(tokens, ranked, turn, weight, budget.sketch_words, own_keys if width <= FEW_COLUMNS else None)
     sketches = {f"sketch{index}": word[owner] for index, word in enumerate(sketch)}
     return pa.table({"key": key, "id": ids[owner], **sketches})
 
@@ -67,41 +64,6 @@ def _comparator_keys(tokens: Tokens, comparators: Sequence[Comparator]) -> Keys:
         found.append((cells, tokens.cell_hash[cells]))
     cells, keys = map(np.concatenate, zip(*found, strict=True))
     return cells // max(tokens.width, 1), keys
-
-
-def _ranked_words(tokens: Tokens, weight: np.ndarray, statistics: TermStatistics) -> tuple[np.ndarray, np.ndarray]:
-    """Tokens by record, the most useful first, and the place of each among its column's words.
-
-    Columns take turns, in an order that is the same for every record: typos look rare, and ranking by rarity alone
-    would spend a dirty record's budget on them.
-    """
-    # A long text has more rare words than keys. Two versions of it pick the same ones by hash, but not by length.
-    long_text = tokens.cell_size[tokens.cell] > 8 * PROSE_WORDS
-    tie = np.where(long_text, (tokens.hash >> U64(48)).view(np.int64), 255 - np.minimum(tokens.length, 255))
-    order = np.argsort(tokens.cell << 24 | ((1 - weight) * 255).astype(np.int64) << 16 | tie, kind="stable")
-    turn = np.minimum(np.arange(len(order)) - tokens.cell_offsets[tokens.cell], MAX_TURN - 1)
-    turn[(weight[order] < WEAK) & (turn > 0)] = MAX_TURN
-    place = _places(statistics)[tokens.column, turn]
-    again = np.argsort(tokens.record << 16 | place, kind="stable")
-    order, turn = order[again], turn[again]
-    # Weak words count only for a record that has little else.
-    rank = np.arange(len(order)) - tokens.cell_offsets[tokens.record * tokens.width]
-    wanted = (turn < MAX_TURN) | (rank < 2)
-    # Beside other columns, prose would crowd everything else out.
-    prose = statistics.words > PROSE_WORDS
-    if prose.any() and not prose.all():
-        wanted &= (turn < PROSE_TURNS) | ~prose[tokens.column[order]]
-    return order[wanted], turn[wanted]
-
-
-def _places(statistics: TermStatistics) -> np.ndarray:
-    """[column, turn]: the rank of a column's first word, its second and so on, among those of all columns."""
-    turn, information = np.arange(MAX_TURN + 1), statistics.information
-    # A column that a more informative one implies, like a town beside its postcode, adds little.
-    implied = (statistics.redundancy * (information[:, None] > information)).max(axis=0, initial=0)
-    merit = (information * (1 - implied / 2))[:, None] * np.where(turn, 0.45, 1)
-    merit = merit / (1 + turn / np.maximum(statistics.words, 1)[:, None]) * (turn < MAX_TURN)
-    return np.argsort(np.argsort(-merit.ravel(), kind="stable")).reshape(merit.shape)
 
 
 @cache
@@ -216,33 +178,3 @@ def _short_record_keys(
     owners += [record[starts[counts == 3]], record[of_four]]
     keys += [totals[counts == 3], (np.repeat(totals, counts) - likeliest)[of_four]]
     return np.concatenate(owners), np.concatenate(keys)
-
-
-def _sketch(
-    tokens: Tokens, ranked: np.ndarray, turn: np.ndarray, weight: np.ndarray, words: int, keys: Keys | None = None
-) -> np.ndarray:
-    """A bit for each letter triple of the best tokens. Common words set fewer, and so do a column's later ones."""
-    best = rank_in_run(tokens.record[ranked]) < 6 * words
-    chosen = ranked[best]
-    start, length = tokens.start[chosen], tokens.length[chosen]
-    most = np.clip(weight[chosen] * 16 - 4, 2, 12).astype(np.int64)
-    if tokens.width > 3 and words < 4:
-        most = np.where(turn[best] > 0, 3, 6)
-    counts = np.where(weight[chosen] < WEAK, 1, np.minimum(length, most))
-    owner, position = ranges(start, counts)
-    triples = tokens.bytes.triples(position, (start + length)[owner] - position)
-    bits = 64 * words
-    bit = (triples * np.uint32(0x9E3779B1) >> np.uint32(16)) * np.uint32(bits) >> np.uint32(16)
-    flags = np.zeros(tokens.records * bits, bool)
-    flags[(tokens.record[chosen] * bits)[owner] + bit] = True
-    for salt in range(KEY_BITS) if keys else ():
-        flags[keys[0] * bits + (mix(keys[1] + U64(salt)) % U64(bits)).astype(np.int64)] = True
-    return np.ascontiguousarray(np.packbits(flags).view(U64).reshape(-1, words).T)
-
-
-def sketches(texts: pa.Array | pa.ChunkedArray, width: int, statistics: TermStatistics, words: int) -> np.ndarray:
-    """Sketches alone, with a row for each 64-bit word and a column for each text."""
-    tokens = Tokens(texts, width)
-    weight = statistics.weights(tokens)
-    ranked, turn = _ranked_words(tokens, weight, statistics)
-    return _sketch(tokens, ranked, turn, weight, words)

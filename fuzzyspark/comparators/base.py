@@ -1,24 +1,26 @@
 """What every comparator does. To add a kind of value, subclass one of these in `kinds/` and name it in `Kind`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64
 from fuzzyspark.columns import Fuzzy, Reading
 from fuzzyspark.comparators.alignment import SAME, Pairs, pair_similar_words
 from fuzzyspark.comparators.likeness import Likeness, likeness
 from fuzzyspark.text.normalise import is_placeholder
-from fuzzyspark.text.rewriting import Rewrite, matching
+from fuzzyspark.text.rewriting import Rewrite, matching, one_by_one, replaced
 from fuzzyspark.text.spelling import Aliases
 from fuzzyspark.text.tokens import Tokens
 
 FEW_COLUMNS = 3  # up to here, one column may have to find a record's matches by itself
 DESCRIPTION, TITLE, NAME = 1, 2, 3
+MAX_PARSED_BYTES = 80
 MOST = 0.7  # of a column's values must look like a kind
 
 
@@ -36,6 +38,11 @@ class Values:
 
     def share(self, pattern: str, *, of_words: bool = False) -> float:
         return float(matching(self.words if of_words else self.typed, pattern).sum() / max(len(self), 1))
+
+    def parsed(self, chosen: np.ndarray, parse: Callable[[str], str | None]) -> pa.Array:
+        """The words, but for those `chosen` values that `parse` can make something of."""
+        short = pc.binary_length(self.typed).to_numpy() <= MAX_PARSED_BYTES
+        return pc.coalesce(replaced(self.words, chosen & short, one_by_one(parse), self.typed), self.words)
 
     @cached_property
     def split(self) -> list[list[str]]:

@@ -10,14 +10,15 @@ from fuzzyspark.comparators.base import DESCRIPTION, Comparator
 
 RARE = 0.7, 0.9  # the weight of a value from which it may be one person's, and from which it is
 AGREES = 0.85, 0.95  # likewise, the score from which it agrees
-EXCUSE = 1.2  # each identifier that agrees divides a conflict by e to this power
+# An identifier that agrees divides a conflict by e to this power. A family may share an e-mail address or a phone.
+EXCUSE, SHARED_EXCUSE = 1.2, 0.2
 
 
 def row_maxima(table: np.ndarray) -> np.ndarray:
     return reduce(np.maximum, table.T, np.zeros(len(table), np.float32))
 
 
-class Roles:
+class ColumnRoles:
     """The part that each column plays in a row. All tables here have a row for each pair, and these columns."""
 
     def __init__(self, comparators: Sequence[Comparator]) -> None:
@@ -35,5 +36,7 @@ class Roles:
 
     def unexcused(self, conflict: np.ndarray, identifier: np.ndarray) -> np.ndarray:
         """Beside a name, a new address is no contradiction. Only an identifier excuses another name or birth date."""
-        identified = np.exp(-EXCUSE * row_sums(np.maximum(identifier[:, self._owned > 0], 0)))
+        owned = np.flatnonzero(self._owned)
+        excuse = np.maximum(identifier[:, owned], 0) * np.where(self._owned[owned] == 1, EXCUSE, SHARED_EXCUSE)
+        identified = np.exp(-row_sums(excuse))
         return conflict * self._voice * identified.astype(np.float32)[:, None]

@@ -53,15 +53,24 @@ def consonants(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     return classes.astype(np.uint8) | _CONSONANTS[ord("j")] * (tokens.first[chosen] == ord("y"))
 
 
+def skeletons(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
+    """Those classes in their order, as in Soundex. Stored keys rest on this, so no library has a say in it."""
+    head = tokens.bytes.head(tokens.start[chosen], tokens.length[chosen])
+    skeleton, previous = np.zeros((2, len(chosen)), np.uint64)
+    for classes in _CONSONANTS.take(head.view(np.uint8)).reshape(-1, 8).T.astype(np.uint64):
+        new = (classes > 0) & (classes != previous)
+        skeleton, previous = (
+            np.where(new, skeleton << np.uint64(8) | classes, skeleton),
+            np.where(new, classes, previous),
+        )
+    return skeleton
+
+
 @lru_cache(CACHED_PAIRS)
 def _sound(word: str) -> tuple[str, str]:
     spelt = _BY_EAR.sub(lambda found: _HEARD_AS.get(found[0], found[0][0]), word)
     vowel = spelt.lstrip("bcdfghjklmnpqrstvwxz")[:1]
     return metaphone(spelt), vowel.replace("y", "i").replace("o", "u")
-
-
-def sound_of(word: str) -> str:
-    return _sound(word)[0] or word
 
 
 def sound_alike(word: str, other: str) -> bool:

@@ -12,7 +12,7 @@ from fuzzyspark.columns import Fuzzy
 from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_same_words
 from fuzzyspark.comparators.base import Evidence
 from fuzzyspark.comparators.comparison import Comparison
-from fuzzyspark.comparators.contradiction import Roles, row_maxima
+from fuzzyspark.comparators.contradiction import ColumnRoles, row_maxima
 from fuzzyspark.comparators.kinds import comparator_for
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.text.tokens import Tokens
@@ -36,7 +36,7 @@ class Scorer:
         self._frequency = statistics.frequency(tokens)
         self.weights = statistics.weights(tokens, self._frequency)
         comparators = [comparator_for(column.read_as) for column in columns]
-        self._comparators, self._roles = list(dict.fromkeys(comparators)), Roles(comparators)
+        self._comparators, self._roles = list(dict.fromkeys(comparators)), ColumnRoles(comparators)
         self._comparator_of = np.array(list(map(self._comparators.index, comparators)), np.int16)
         shape = len(texts), len(columns)
         self.text_hash = hash_strings(texts)

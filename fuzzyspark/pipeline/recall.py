@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.arrays import find, popcount
-from fuzzyspark.blocking.keys import sketches
 from fuzzyspark.blocking.scoring import Batch, scored
 from fuzzyspark.blocking.search import Search
+from fuzzyspark.blocking.sketches import sketches
 from fuzzyspark.blocking.token_join import best_candidates, pair_table
 from fuzzyspark.channels import CANDIDATES, LEFT, PAIRS, PARTNERS, RECORD_COLUMNS
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, shard_of

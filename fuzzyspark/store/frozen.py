@@ -15,7 +15,7 @@ from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.store.manifest import as_json
 
 # The packages whose data or rules go into normalised values. With another version, a store works its entries out anew.
-KNOWLEDGE = ("anyascii", "ftfy", "jellyfish")
+KNOWLEDGE = ("anyascii", "ftfy")
 _NOT_FOR_KEYS = ("candidates", "margin", "slack")  # the parts of a budget that only choose among the pairs found
 
 

@@ -22,13 +22,15 @@ from fuzzyspark.text.normalise import among, is_digit
 from fuzzyspark.text.rewriting import TEXT, Rewriter, matching, replaced, substituted
 from fuzzyspark.text.tokens import Tokens
 
-SOME = 0.4  # of the values have a word that addresses have
+SOME = 0.35  # of the values have a word that addresses have
 NUMBERED = 0.3  # and a digit, unless far more have such a word
 PLACES = 0.6  # of the values are in one list of places
 _SIGNS = (
-    r"\b(?:street|st|road|rd|avenue|ave?|avenida|boulevard|blvd|drive|dr|lane|ln|court|ct|place|pl|square|terrace|crescent"
-    r"|close|circle|circuit|highway|hwy|parkway|way|grove|mews|gardens|box|flat|apt|suite|rue|chemin|allee|calle|plaza"
-    r"|via|viale|piazza|corso|rua|ul|ulica|ulitsa|jalan)\b|(?:strasse|str|weg|gasse|platz|straat|laan|gatan|vagen|vej)\b"
+    r"\b(?:street|st|road|rd|avenue|ave?|boulevard|blvd|drive|dr|lane|ln|court|ct|place|pl|square|terrace|crescent"
+    r"|close|circle|circuit|highway|hwy|parkway|way|grove|mews|gardens|box|flat|apt|suite|marg|nagar|jalan"
+    r"|rue|chemin|allee|impasse|avenida|calle|plaza|paseo|camino|pasaje|ronda|rua|travessa|praca|alameda|rodovia"
+    r"|via|viale|piazza|corso|strada|vicolo|ul|ulica|ulitsa|prospekt)\b"
+    r"|(?:strasse|str|weg|gasse|platz|straat|laan|plein|gracht|singel|gatan|vagen|vej|veien|katu)\b"
 )
 _COMPOUND = r"([a-z]{3,})(?:strasse|str)"
 

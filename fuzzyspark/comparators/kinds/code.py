@@ -22,14 +22,16 @@ URLS, DOTTED, IDENTIFIERS = "URLs", "dotted", "identifiers"
 LOOKALIKE = 0.96
 SLIP, NEIGHBOUR = 0.9, 0.65  # of their spelling's score; codes that are given out in turn differ at their ends
 SHORTEST_SLIP, SHORTEST_PART, MAX_BYTES = 4, 5, 200
-IDENTIFIER_LENGTH = 6
+IDENTIFIER_LENGTH = 7
 SLIP_CONFLICT = 0.7  # the next code along is a slip away too
 _URL = r"(?i)^\s*(?:https?://\S+|(?:[\pL\d-]+\.)+[a-z]{2,12}(?:[/?#:]\S*)?)\s*$"
 _URL_TRIMMINGS = r"(?i)^\s*(?:https?://)?(?:www\d?\.)?|(?:/(?:index|default)\.\w{3,4})?/?(?:[?&]utm_\S*|#\S*)?\s*$"
-_CODE = r"^\s*#?[A-Za-z0-9]+(?:[-_./:][A-Za-z0-9]+)*\s*$|^\s*[A-Za-z0-9]{1,5}(?:[-./ ]+[A-Za-z0-9]{1,4}){1,7}\s*$"
+_CODE = r"^\s*#?[A-Za-z0-9]+(?:[-_./:][A-Za-z0-9]+)*\s*$|^\s*[A-Za-z0-9]{1,5}(?:[-./ ]+[A-Za-z0-9]{1,6}){1,7}\s*$"
 _DOTTED = r"^\s*[vV]?\d+(?:\.\d+)+\s*$"
-_POSTCODE = (
-    r"(?i)^(?:[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|\d{4} ?[a-z]{2}|(?:\d{3}|\d{5})-\d{3,4})$"
+# Postcodes and times of day are long too, but belong to nobody.
+_SHARED = (
+    r"(?i)^\s*(?:[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|\d{4} ?[a-z]{2}|(?:\d{3}|\d{5})-\d{3,4}"
+    r"|\d\d?:\d\d:[\d.]+)\s*$"
 )
 _FLOAT = r"^\s*\d+\.(?:0+|\d+[eE]\+?\d\d?)\s*$"
 _PADDING = re.compile(r"(?<=[a-z])0+(?=\d)")
@@ -64,7 +66,7 @@ class Code(WholeComparator):
         if len(dotted) >= len(sample) / 2 and len(shapes) > 1:
             return (DOTTED,)
         long = sample.share(rf"(?:[A-Za-z0-9].*){{{IDENTIFIER_LENGTH}}}") >= MOST
-        return (IDENTIFIERS,) if long and sample.share(_POSTCODE) < MOST else ()
+        return (IDENTIFIERS,) if long and sample.share(rf"{_SHARED}|^\d{{5}}$") < MOST else ()
 
     def prepare(self, values: Values) -> pa.Array:
         def joined(typed: pa.Array) -> pa.Array:

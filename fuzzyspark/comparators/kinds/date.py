@@ -7,12 +7,11 @@ from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.base import MOST, Values, WholeComparator
 from fuzzyspark.text.lexicon import rows
-from fuzzyspark.text.rewriting import matching, one_by_one, replaced
+from fuzzyspark.text.rewriting import matching
 from fuzzyspark.text.tokens import Tokens
 
 CENTURY_TURNS = 30  # years of two digits up to this are in the 2000s; either way, a century apart is near
@@ -25,7 +24,7 @@ _YEAR = r"^(?:1[5-9]\d\d|20[0-4]\d)$"
 _TIME = re.compile(r"[\sT,]+(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s*([ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?\d\d)?", re.I)
 _NUMERIC = re.compile(r"\s*(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(?:\d\d|\d{4})\b")
 _COMPACT = re.compile(r"\s*([12]\d{3})(\d\d)(\d\d)\s*")
-MAX_OTHER_WORDS, MAX_LENGTH = 3, 60
+MAX_OTHER_WORDS = 3
 
 
 @cache
@@ -65,8 +64,7 @@ class Date(WholeComparator):
 
     def prepare(self, values: Values) -> pa.Array:
         unusual = ~matching(values.typed, r"^(?:\d{4}-\d\d-\d\d|\d{8}|\d{4}|)$")
-        read = one_by_one(lambda value: _read(value, self.traits))
-        return pc.coalesce(replaced(values.words, unusual, read, values.typed), values.words)
+        return values.parsed(unusual, lambda value: _read(value, self.traits))
 
     def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (ours, our_doubt), (theirs, their_doubt) = _digits(tokens, left), _digits(tokens, right)
@@ -94,6 +92,7 @@ class Date(WholeComparator):
                 np.interp(years, (10, 20), (0.5, 0.8)),
             ),
             ((slip | (days <= 2)) & (day > 0) & (their_day > 0), SLIP, 0.15),
+            ((month == 0) & slip & (crossed | (years >= 100)), DECADE_SLIP, 0.4),
             (in_month | (vague & (years == 0)), VAGUER, 0),
             (vague, np.interp(years, YEARS_APART, YEAR_SCORES), np.interp(years, YEARS_APART, YEAR_CONFLICTS)),
         ]
@@ -120,8 +119,6 @@ def _trait(order: str, mark: str) -> str:
 @lru_cache(1 << 17)
 def _read(value: str, traits: tuple[str, ...]) -> str | None:
     """The words for a value, or None if it is no date."""
-    if len(value) > MAX_LENGTH:
-        return None
     time = ""
     if clock := _TIME.search(value):
         hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])

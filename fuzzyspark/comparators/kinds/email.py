@@ -15,7 +15,7 @@ from fuzzyspark.text.tokens import Tokens
 
 HALF = 0.5
 DOMAIN_SLIP, OTHER_DOMAIN = 0.94, 0.7
-DOMAIN_EDITS = 2
+DOMAIN_EDITS, MAX_EDITS = 2, 64
 SHORT_MAILBOX = 6  # bytes; under this, one edit is another person, and an equal mailbox elsewhere is too
 OTHER_NUMBER, DOUBT = 0.7, 0.2  # conflicts: of ann12 and ann13, and of ann12 and ann
 NO_NUMBER = 0.85  # the score of the latter
@@ -66,7 +66,8 @@ class Email(WholeComparator):
         stems = [pc.utf8_rtrim(box, "0123456789") for box in boxes]
         numbers = [pc.replace_substring_regex(box, r"\D+", "") for box in boxes]
         unnumbered = _equal(stems[0], boxes[1]) ^ _equal(boxes[0], stems[1])
-        edits = edit_distances(*(box.to_numpy(zero_copy_only=False) for box in boxes))
+        ours, theirs = (box.to_numpy(zero_copy_only=False) for box in boxes)
+        edits = edit_distances(ours, theirs, MAX_EDITS)
         domain_edits = edit_distances(tokens.words(our_domain), tokens.words(their_domain), DOMAIN_EDITS)
         longer = np.maximum(np.maximum(our_length, their_length), 1)
         domain = np.select([domain_edits == 0, domain_edits <= DOMAIN_EDITS], [1, DOMAIN_SLIP], OTHER_DOMAIN)

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from fuzzyspark.arrays import ranges
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.base import MOST, Values, WholeComparator
-from fuzzyspark.text.rewriting import matching, one_by_one, replaced
+from fuzzyspark.text.rewriting import matching
 from fuzzyspark.text.tokens import Tokens
 
 DECIMAL_COMMA, COORDINATES = "decimal comma", "coordinates"
 SOME = 0.1  # of the values have a sign, a fraction or a currency; whole numbers alone are codes
+PRECISE = 0.4  # of a column's coordinates have four decimals or more
 AMOUNT_WEIGHT = 0.35
 ROUNDED = 0.93
 # By the logarithm of the distance, as a share of the larger number or in degrees.
@@ -50,15 +51,17 @@ class Number(WholeComparator):
     @classmethod
     def settle(cls, samples: Sequence[Values]) -> tuple[str, ...]:
         sample = samples[0]
-        if sample.share(rf"^\s*{_DEGREE}\s*$|{_POINT}") >= MOST and sample.share(r"\.\d{4}") >= MOST:
+        degrees = sample.share(rf"^\s*[-+]?(?:1[0-7]\d|\d\d?)(?:\.\d+)?\s*$|{_POINT}")
+        if degrees >= MOST and sample.share(r"\.\d{4}") >= PRECISE:
             return (COORDINATES,)
         commas, points = (sample.share(rf"\{mark}(?:\d\d?|\d{{4,}})\D*$") for mark in ",.")
         return (DECIMAL_COMMA,) if commas > points else ()
 
     def prepare(self, values: Values) -> pa.Array:
         plain = r"^[0-9]*$" if DECIMAL_COMMA in self.traits else r"^(?:[0-9]+(?:\.[0-9]+)?)?$"
-        read = one_by_one(lambda value: read_number(value, DECIMAL_COMMA in self.traits))
-        return pc.coalesce(replaced(values.words, ~matching(values.typed, plain), read, values.typed), values.words)
+        return values.parsed(
+            ~matching(values.typed, plain), lambda value: read_number(value, DECIMAL_COMMA in self.traits)
+        )
 
     def weigh(self, tokens: Tokens, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """An amount may be rare, but many others are near it."""

@@ -18,7 +18,7 @@ LONGEST = 8  # words in the usual name
 ACRONYM = 0.92
 ACRONYM_WORDS = 2, 8
 _SIGNS = (
-    r"\b(?:inc|incorporated|corp|corporation|company|ltd|limited|llc|llp|plc|gmbh|sarl|srl|ltda|pty|pvt|ooo|spzoo"
+    r"\b(?:inc|incorporated|corp|corporation|company|ltd|limited|llc|llp|plc|gmbh|sarl|srl|ltda|pty|pvt|ooo|[opz]ao|spzoo"
     r"|group|holdings|partners|associates|bank|universit\w+|college|school|institut\w*|hospital|association|foundation)\b"
     r"| (?:co|lp|ag|kg|sa|sas|spa|sl|bv|nv|ab|oy|as|aps|sro|zoo|kft|kk)$|公司|会社"
 )

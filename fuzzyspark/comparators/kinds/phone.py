@@ -20,6 +20,8 @@ SAME_LINE = 0.95
 SCORES, CONFLICTS = np.array([1, 0.8, 0.4, 0]), np.array([0, 0.7, 0.9, 1])
 NEXT_LINE = 0.75  # of that score, where the last digit differs
 WRITTEN = 0.2  # of the values are punctuated as only phone numbers are
+NEARLY_ALL = 0.9
+_AMERICAN = r"[2-9]\d\d[2-9]\d{6}"
 _EXTENSION = r"(?i)\s*(?:x|ext\.?|extension|#)\s*\d{1,6}\s*$"
 _LABEL = r"(?i)^\s*(?:tel|phone|ph|mob|mobile|cell|fax)\b[.:]?"
 _NUMBER = rf"(?i)^(?:{_LABEL[5:]})?\s*\(?\+?(?:[-.()/ ]{{0,3}}\d){{7,15}}(?:{_EXTENSION[4:]}|\s*$)"
@@ -43,13 +45,14 @@ class Phone(WholeComparator):
 
     @classmethod
     def recognises(cls, sample: Values) -> bool:
-        return sample.share(_NUMBER) >= MOST and sample.share(_PUNCTUATED) >= WRITTEN
+        plausible = sample.share(_PUNCTUATED) >= WRITTEN or sample.share(f"^1?{_AMERICAN}$") >= NEARLY_ALL
+        return plausible and sample.share(_NUMBER) >= MOST
 
     def prepare(self, values: Values) -> pa.Array:
         def national(typed: pa.Array) -> pa.Array:
             typed = pc.utf8_ltrim(substituted(substituted(typed, _EXTENSION, ""), _LABEL, ""), " (")
             digits = pc.replace_substring_regex(substituted(typed, _country_code(), ""), r"\D", "")
-            return pc.utf8_ltrim(substituted(digits, r"^1([2-9]\d\d[2-9]\d{6})$", r"\1"), "0")
+            return pc.utf8_ltrim(substituted(digits, f"^1({_AMERICAN})$", r"\1"), "0")
 
         unusual = matching(values.typed, r"^[ (]*(?:\+|00|011[ -]|1\D?\(?\d{3}\D*\d{3}\D?\d{4}$)|[.A-Za-z#]")
         unusual[unusual] = matching(values.typed.filter(pa.array(unusual)), _NUMBER)
