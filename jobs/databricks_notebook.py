@@ -6,7 +6,7 @@
 
 # COMMAND ----------
 
-# MAGIC %pip install /Volumes/main/default/libraries/fuzzyspark-0.1.0-py3-none-any.whl
+# MAGIC %pip install /Volumes/main/default/libraries/fuzzyspark-0.2.0-py3-none-any.whl
 
 # COMMAND ----------
 

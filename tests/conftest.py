@@ -122,6 +122,13 @@ def session_conf(folder):
 
 
 @pytest.fixture(scope="session")
+def spark_conf(spark_folder):
+    """The settings of a local session like `spark`."""
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    return session_conf(spark_folder) | {"spark.driver.extraJavaOptions": SparkPrograms.quick_java}
+
+
+@pytest.fixture(scope="session")
 def connect_port(spark_programs, spark_folder):
     """The port of a new Spark Connect server, which pyspark brings from version 4."""
     port, conf = free_port(), session_conf(spark_folder)
@@ -134,7 +141,7 @@ def connect_port(spark_programs, spark_folder):
 
 
 @pytest.fixture(scope="session")
-def spark(request, spark_folder):
+def spark(request, spark_conf):
     """One session for all tests, with Delta and the JDBC drivers. Commands called in-process find and reuse it."""
     from pyspark.sql import SparkSession
 
@@ -144,9 +151,7 @@ def spark(request, spark_folder):
     if remote:
         session = SparkSession.builder.remote(remote).getOrCreate()
     else:
-        os.environ["PYSPARK_PYTHON"] = sys.executable
-        conf = session_conf(spark_folder) | {"spark.driver.extraJavaOptions": SparkPrograms.quick_java}
-        session = SparkSession.builder.config(map=conf).getOrCreate()
+        session = SparkSession.builder.config(map=spark_conf).getOrCreate()
         session.sparkContext.setLogLevel("ERROR")
     if ansi := os.environ.get("FUZZYSPARK_TEST_ANSI"):
         session.conf.set("spark.sql.ansi.enabled", ansi)
