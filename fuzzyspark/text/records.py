@@ -67,13 +67,17 @@ class Spec:
         typed = encoded.dictionary
         words = split_words(typed, column, self.delimiters)
         plain = self._synonyms(column, lambda terms: terms)(blanked(words, is_placeholder(words)))
-        if column.read_as == PLAIN:
-            return plain.take(encoded.indices), plain.take(encoded.indices)
-        comparator, values = comparator_for(column.read_as), self.values(typed, column, words)
-        prepared = comparator.prepare(values)
-        filler = comparator.is_placeholder(words) | comparator.is_placeholder(prepared)
-        prepared = blanked(prepared, filler & ~among(typed, column.read_as.real_values))
-        return plain.take(encoded.indices), prepared.take(encoded.indices)
+        prepared = plain if column.read_as == PLAIN else self._prepared(typed, column, words)
+        plain_rows = plain.take(encoded.indices)
+        return plain_rows, plain_rows if prepared.equals(plain) else prepared.take(encoded.indices)
+
+    def _prepared(self, typed: pa.Array, column: Fuzzy, words: pa.Array) -> pa.Array:
+        comparator = comparator_for(column.read_as)
+        prepared = comparator.prepare(self.values(typed, column, words))
+        filler = comparator.is_placeholder(words) | (prepared is not words and comparator.is_placeholder(prepared))
+        some = np.flatnonzero(filler)
+        filler[some] = ~among(typed.take(some), column.read_as.real_values)
+        return blanked(prepared, filler)
 
     def values(self, typed: pa.Array, column: Fuzzy, words: pa.Array | None = None) -> Values:
         """What a comparator starts from. `words` are those of `typed`, if they are at hand."""

@@ -5,6 +5,7 @@ import re
 
 import pyarrow as pa
 
+from fuzzyspark.arrays import flat
 from fuzzyspark.text.rewriting import matching, one_by_one, replaced
 
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
@@ -17,17 +18,25 @@ _HAN_NAME = re.compile(r"^\s*([\u3400-\u9fff\uac00-\ud7af])\s*([\u3400-\u9fff\ua
 
 def repaired(values: pa.Array) -> pa.Array:
     """Without HTML entities, and without the signs of having been read in the wrong encoding."""
+    if _is_ascii(values) and ord("&") not in flat(values)[0]:
+        return values
     return replaced(values, matching(values, f"{_ENTITY}|{_GARBLED}"), one_by_one(_repair))
 
 
 def romanise_alphabets(values: pa.Array) -> pa.Array:
     """These scripts lose next to nothing in Latin letters, so they are always compared in them."""
+    if _is_ascii(values):
+        return values
     return replaced(values, matching(values, f"[{_ALPHABETS}]"), one_by_one(_romanise_alphabets))
 
 
 def romanise_names(values: pa.Array) -> pa.Array:
     """In other scripts, different names may come out alike."""
     return replaced(values, matching(values, f"[{OTHER_SCRIPTS}]"), one_by_one(_romanise_name))
+
+
+def _is_ascii(values: pa.Array) -> bool:
+    return flat(values)[0].max(initial=0) < 0x80
 
 
 def _repair(value: str) -> str:
