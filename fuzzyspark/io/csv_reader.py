@@ -70,6 +70,7 @@ def _regular_cells(block: str, header: Header, dialect: dict[str, Any]) -> pa.Ta
     if quoted and b'"' in data and not _quotes_are_in_order(data, delimiter):
         return None
     names = [str(at) for at in range(header.width)]
+    pa.enable_signal_handlers(False)  # Arrow's own can swallow a Ctrl-C or SIGTERM that comes as a block ends
     try:
         cells = arrow_csv.read_csv(
             pa.py_buffer(data),
@@ -86,6 +87,8 @@ def _regular_cells(block: str, header: Header, dialect: dict[str, Any]) -> pa.Ta
         )
     except pa.ArrowInvalid:  # a row of another width
         return None
+    finally:
+        pa.enable_signal_handlers(True)
     margins = set(range(header.width)) - set(header.kept)
     return cells if all(cells.column(at).null_count == len(cells) for at in margins) else None
 

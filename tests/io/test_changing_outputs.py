@@ -194,3 +194,25 @@ def test_a_generated_column_is_left_to_spark(local):
     DeltaTable.create("out.delta", pa.schema([("id", pa.int64()), twice]))
     with pytest.raises(NeedsSpark, match="generated column"):
         local.check({"id": [1]}, "out.delta", mode="append")
+
+
+@posix
+def test_sigterm_is_never_lost_while_a_csv_file_is_parsed(folder):
+    (folder / "in.csv").write_text("a,b\n" + "1,2\n" * 500_000)
+    code = """
+import threading
+from fuzzyspark.io import csv_reader
+csv_reader.BLOCK_CHARACTERS = 20_000
+io.read(None, io.Source(path="in.csv"))
+for delay in range(1, 41):
+    timer = threading.Timer(delay / 4000, os.kill, (os.getpid(), signal.SIGTERM))
+    try:
+        with io.ending_cleanly():
+            timer.start()
+            io.read(None, io.Source(path="in.csv"))
+            timer.join()
+            threading.Event().wait(0.2)
+    except io.Terminated:
+        print("stopped")
+"""
+    assert run_python(code, folder).stdout.split() == ["stopped"] * 40
