@@ -1,127 +1,99 @@
-"""Labelled sets and cases, run through the matcher's stages without Spark."""
+"""A labelled table after the search: its sampled candidates, which of them are right, and how a model does on it."""
 
-import json
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
+import fuzzyspark as fs
 from benchmarks import labelled
-from fuzzyspark.arrays import find, hash_strings
-from fuzzyspark.blocking.budget import Budget
-from fuzzyspark.blocking.search import Search
-from fuzzyspark.blocking.scoring import Batch, scored, whole
-from fuzzyspark.columns import parse_on
-from fuzzyspark.comparators.statistics import term_statistics
-from fuzzyspark.engine.flow import Parcel
-from fuzzyspark.engine.local_flow import LocalFlow
-from fuzzyspark.model.fit import fit_grouping, fit_lookup
-from fuzzyspark.model.model import Model, Priors
-from fuzzyspark.pipeline.group import run_grouping
-from fuzzyspark.pipeline.lookup import run_lookup
-from fuzzyspark.pipeline.records import Layout
-from fuzzyspark.pipeline.samples import first_pairs, first_records
-from fuzzyspark.pipeline.steps import Options, candidate_pairs, collapsed, texts_of
-from fuzzyspark.resolve.decisions import Rules, among
-from fuzzyspark.text.records import Spec
+from benchmarks.training.tables import Labelled
+from fuzzyspark.api.results import replaying
+from fuzzyspark.channels import LEFT
+from fuzzyspark.model.answers import Answers
+from fuzzyspark.model.fit import fit, untrained
+from fuzzyspark.model.priors import Expert, Priors
+from fuzzyspark.model.questions import most_telling
+from fuzzyspark.model.sample import Sample
+from fuzzyspark.pipeline.fitting import NO_IDS
+from fuzzyspark.pipeline.samples import first_pairs
+
+CONFIDENCE_BINS = 10
+ROUND = 10  # questions
 
 
 @dataclass
 class Example:
-    name: str
-    task: str
-    columns: list[str]
-    tables: list[pa.Table]
-    truth: np.ndarray  # each row's entity, or rows of (input row, reference row)
+    family: str  # of sets that are too alike for one to be a fair test of another
+    shape: str
+    prior: fs.Model
+    sample: Sample
+    right: np.ndarray  # for each sampled pair
 
     @staticmethod
-    def of_folder(folder: Path) -> "Example":
-        about, tables = labelled.about(folder), list(map(pq.read_table, labelled.tables(folder)))
-        if about["task"] == "group":
-            truth = pd.factorize(tables[0]["entity"].to_numpy())[0]
-        else:
-            pairs = pq.read_table(folder / "truth.parquet")
-            sides = zip((pairs["input_id"], pairs["reference_id"]), tables, strict=True)
-            truth = np.stack([find(hash_strings(ids), hash_strings(table["id"])) for ids, table in sides], axis=1)
-        return Example(folder.name, about["task"], about["columns"], tables, truth)
+    def of(family: str, shape: str, data: Labelled) -> "Example":
+        result = run(data, threshold=1)
+        with replaying(result) as replay:
+            trace = replay.outcome.trace
+            assert trace is not None
+            search = trace.judge.search
+            batch, drawn = first_pairs(trace.records, trace.candidates, search, NO_IDS)
+            ends = []
+            for end, side in (("left", LEFT), ("right", search.right)):
+                members = trace.records.table(side.members).sort_by("row")["id"].to_numpy()
+                entities = (data.rows if side == LEFT else data.reference)["entity"].to_numpy()
+                ends.append(pd.DataFrame({end: members, "entity": entities}).drop_duplicates())
+        pairs = pd.DataFrame({"left": batch.left, "right": batch.right}).reset_index()
+        right = np.zeros(len(pairs), bool)
+        right[pairs.merge(ends[0]).merge(ends[1])["index"]] = True
+        return Example(family, shape, *untrained(batch, drawn, search), right)
 
-    @staticmethod
-    def of_cases(path: Path) -> list["Example"]:
-        examples = []
-        for case in json.loads(path.read_bytes()):
-            schema = pa.schema([(column, pa.string()) for column in case["columns"]])
-            tables = [pa.Table.from_pylist(case[name], schema) for name in labelled.TABLES[case["task"]]]
-            pairs = [(row, match) for row, match in enumerate(case["expect"]) if match is not None]
-            truth = np.array(case["expect"]) if case["task"] == "group" else np.array(pairs, np.int64).reshape(-1, 2)
-            examples.append(Example(case["name"], case["task"], case["columns"], tables, truth))
-        return examples
+    def under(self, expert: Expert) -> fs.Model:
+        return replace(
+            self.prior, score=expert.score, decision=expert.decisions[self.prior.task], network=expert.network
+        )
 
-    def __post_init__(self) -> None:
-        self.options = Options(Spec(parse_on(self.columns)))
-        texts = tuple(f"c{index}" for index in range(len(self.columns)))
-        self.layouts = dict.fromkeys(["left", "right"][: len(self.tables)], Layout(texts, typical=self.task == "group"))
-        self.rows = LocalFlow()
-        for name, table in zip(self.layouts, self.tables, strict=True):
-            numbers = dict.fromkeys(["row", "content"], np.arange(len(table)))
-            columns = dict(zip(texts, table.select(self.columns).columns, strict=True))
-            self.rows += LocalFlow([Parcel(0, name, pa.table(columns | numbers))])
-        self.records = collapsed(self.rows, self.options.spec, self.layouts)
-        right = list(self.layouts)[-1]
-        count = self.records.counts[f"{right}_records"]
-        self.statistics = term_statistics(texts_of(first_records(self.records, right)), len(texts), count)
-        self.search = Search(self.options.spec, self.statistics, Budget.for_size(count), 1, right)
-        self.candidates = candidate_pairs(self.records, self.search, Rules(), exhaustive=False)
+    def prior_by(self, priors: Priors) -> fs.Model:
+        return self.under(priors.for_size(self.sample.features.columns.records))
 
-    @cached_property
-    def pairs(self) -> Batch:
-        parts = (self.records + self.candidates).collect("left_records", "candidates", "partners")
-        return whole(scored(self.search, parts["left_records"], parts["candidates"], parts["partners"]))
 
-    @cached_property
-    def right(self) -> np.ndarray:
-        """Which of `pairs` are true matches."""
-        ids = []
-        for name in self.layouts:
-            members = self.records.collect(f"{name}_members")[f"{name}_members"]
-            ids.append(members.sort_by("row")["id"].to_numpy())
-        if self.task == "group":
-            return self.truth[find(self.pairs.left, ids[0])] == self.truth[find(self.pairs.right, ids[0])]
-        true = np.stack([ids[0][self.truth[:, 0]], ids[1][self.truth[:, 1]]], axis=1)
-        return among(self.pairs.left, self.pairs.right, true)
+def run(data: Labelled, **options: Any) -> pd.DataFrame:
+    """Rows are keyed by their position, and bring their `entity` along."""
 
-    def fitted(self, priors: Priors) -> Model:
-        pairs = first_pairs(self.candidates, first_records(self.records, "left"), self.search)
-        if self.task == "group":
-            return fit_grouping(pairs.comparison, self.options.spec.fuzzy, self.statistics, priors)
-        return fit_lookup(pairs.comparison, pairs.left, pairs.right, self.options.spec.fuzzy, self.statistics, priors)
+    def frame(table: pd.DataFrame) -> pd.DataFrame:
+        return table[data.columns].astype("string").assign(entity=table["entity"], row=np.arange(len(table)))
 
-    def answers(self, model: Model, threshold: float | None = None) -> pd.DataFrame:
-        options = replace(self.options, model=model, threshold=threshold)
-        if self.task == "group":
-            outcome = run_grouping(self.rows, self.layouts["left"], options)
-        else:
-            outcome = run_lookup(self.rows, self.layouts, options)
-        return outcome.answers.collect("answers")["answers"].to_pandas().sort_values("row")
+    options = {"on": data.columns, "key": "row", **options}
+    if data.reference is None:
+        return fs.group(frame(data.rows), **options)
+    return fs.lookup(frame(data.rows), frame(data.reference), reference_key="row", **options)
 
-    def f1(self, model: Model) -> float:
-        """1 if there is nothing to find, and nothing is found."""
-        answers = self.answers(model)
-        if self.task == "group":
-            right, found, true = labelled.pair_counts(answers.assign(entity=self.truth, _key_out=answers["key_out"]))
-        else:
-            right, found, true = self._correct(answers).sum(), len(answers), len(np.unique(self.truth[:, 0]))
-        return 2 * right / (found + true) if found + true else 1
 
-    def calibration_error(self, priors: Priors) -> float:
-        """Of `_Confidence` at a threshold of 0, in ten bins."""
-        answers = self.answers(Model.prior(self.task, self.options.spec.fuzzy, self.statistics, priors), threshold=0)
-        confidence = answers["confidence"].to_numpy()
-        gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - self._correct(answers))
-        return float(np.abs(gaps).sum() / len(answers))
+def model_for(example: Example, priors: Priors, answers: int = 0) -> fs.Model:
+    """Fitted under some priors, and taught by so many answers to its own questions."""
+    prior, sample, asked = example.prior_by(priors), example.sample, []
+    model = fit(prior, sample, priors=priors)
+    for _ in range(answers // ROUND):
+        unasked = ~np.isin(np.arange(len(sample.left)), asked)
+        asked += list(most_telling(sample, sample.standing(model), model.lesson, ROUND, unasked))
+        model = fit(prior, sample, Answers(np.array(asked, int), example.right[asked]), priors)
+    return model
 
-    def _correct(self, answers: pd.DataFrame) -> np.ndarray:
-        return among(answers["row"].to_numpy(), answers["other"].to_numpy(), self.truth)
+
+def f1(data: Labelled, result: pd.DataFrame) -> float:
+    """Pairwise. It is 1 if there is nothing to find, and nothing is found."""
+    if data.reference is None:
+        right, found, true = labelled.pair_counts(result)
+    else:
+        right, found = (result["entity"] == result["Ref_entity"]).sum(), result["Ref_entity"].notna().sum()
+        true = result["entity"].isin(data.reference["entity"]).sum()
+    return 2 * right / (found + true) if found + true else 1
+
+
+def calibration_error(result: pd.DataFrame) -> float:
+    """Of a lookup's `_Confidence`."""
+    found = result.dropna(subset="Ref_entity")
+    confidence, right = found["_Confidence"].to_numpy(float), (found["entity"] == found["Ref_entity"]).to_numpy(bool)
+    bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(found))

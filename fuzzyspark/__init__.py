@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fuzzyspark.api.index import Index
     from fuzzyspark.api.lookup import lookup
     from fuzzyspark.api.purge import purge
+    from fuzzyspark.api.questions import questions
     from fuzzyspark.api.results import release, summary
     from fuzzyspark.api.review import review
     from fuzzyspark.api.similarity import similarity
@@ -39,6 +40,7 @@ _HOMES: dict[str, str] = {
     "purge": "api.purge",
     "Index": "api.index",
     "lookup": "api.lookup",
+    "questions": "api.questions",
     "release": "api.results",
     "summary": "api.results",
     "similarity": "api.similarity",
@@ -77,6 +79,7 @@ __all__ = [
     "group_decisions",
     "lookup",
     "purge",
+    "questions",
     "release",
     "review",
     "similarity",

@@ -39,7 +39,7 @@ def checked_model(model: Model | Place | None, task: str, spec: Spec) -> Model |
         raise ConfigError(
             f"the model was fitted on {list(model.columns)}, not {list(names)}; match on those, in that order"
         )
-    return model
+    return model.weighted([column.weight for column in spec.fuzzy])
 
 
 def checked_decisions(decisions: Any, one_table: bool, one_to_one: bool = False) -> Decisions:

@@ -12,7 +12,6 @@ from fuzzyspark.channels import LEFT, RIGHT
 from fuzzyspark.columns import parse_on
 from fuzzyspark.engine.intake import Intake
 from fuzzyspark.errors import ConfigError, StoreError
-from fuzzyspark.model.model import Model
 from fuzzyspark.pipeline.join_back import join_back
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.progress import log
@@ -58,11 +57,12 @@ def index_options(snapshot: Snapshot, settings: LookupSettings) -> Options[Looku
     """With the index's own columns, key and model, and its kinds of value unless another model brings its own."""
     manifest, spec = snapshot.manifest, _spec_for(snapshot, settings)
     own_model = settings.model is None
-    model = _renamed(manifest.fitted, spec) if own_model and manifest.fitted else settings.model
+    names = [column.column for column in spec.fuzzy]
+    model = manifest.fitted.renamed(names) if own_model and manifest.fitted else settings.model
     options = lookup_options(replace(settings, reference_key=manifest.settings["key"], model=model), spec)
-    if own_model or not all(options.spec.readings):
+    if own_model or not all(options.known_spec.readings):
         return replace(options, spec=spec.settled_as(manifest.spec.readings))
-    return options
+    return replace(options, spec=options.known_spec)
 
 
 def _spec_for(snapshot: Snapshot, settings: LookupSettings) -> Spec:
@@ -89,12 +89,6 @@ def _by_reference(spec: Spec) -> list[dict[str, Any]]:
         settings | plain | {"column": column.reference_column, "reference_parts": list(column.reference_columns)}
         for column, settings in zip(spec.on, spec_settings(spec)["on"], strict=True)
     ]
-
-
-def _renamed(model: Model, spec: Spec) -> Model:
-    names = dict(zip(model.columns, (column.column for column in spec.fuzzy), strict=True))
-    scores = {names[name]: weights for name, weights in model.column_scores.items()}
-    return replace(model, columns=tuple(names.values()), column_scores=scores)
 
 
 def _require_comparable(snapshot: Snapshot, left: Intake, right: Intake, spec: Spec) -> None:

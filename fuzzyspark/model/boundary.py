@@ -1,48 +1,91 @@
-"""Find where matches end, from the shape of the scores alone."""
+"""Where matches end in the table at hand, without labels: a shift of every pair's log odds.
+
+The shift stands for the share of rows that have a match, and for how dirty the matches are. It is the mean of a
+posterior, so it is continuous in the scores, and it goes to 0 as the sample shrinks.
+"""
 
 import numpy as np
 
+from fuzzyspark.model.weights import Weights, sigmoid
+
 STEP = 0.25
-GRID = np.arange(-14, 14 + STEP, STEP)
-LOWEST, HIGHEST = -7.5, 5.5  # where a boundary is believable
-DIP = 0.08  # how deep a valley must be, beyond chance
+SHIFTS = np.arange(-8, 8 + STEP, STEP)
+MOST_SCORES = 3_000
+
+LOOKUP_SPREAD = 2.3  # of the shift, from one table to another
+MOST_LENIENT = 6.0
+HALF_TRUST = 25  # input records, at which half of the shift is made
+DECOY_EVIDENCE = 20.0  # records are not independent witnesses, so any sample counts as this many
+GAP_EVIDENCE = 25.0  # likewise, for the boundary lying where scores are few
+UNSEEN_DECOY = 0.7  # a runner-up that the search passed over, as a share of the usual one that it found
+FEW_DECOYS = 10
+DUPLICATE_SCORE, DUPLICATE_SHARE = 0.5, 0.08  # so many runners-up this good show that the reference has duplicates
+
+GROUP_SPREAD = 0.8  # of the shift, about the one that the shape of the scores predicts
+GROUP_GAP_EVIDENCE = 2.0
+# On a table that the priors have not seen, true pairs score lower than in those that they were fitted on.
+UNSEEN_GAIN, UNSEEN_SHIFT = 1.2, 0.6
+FEW_PAIRS = 30.0
 
 
-def density(scores: np.ndarray, width: float) -> np.ndarray:
-    """About how many scores lie near each point of `GRID`."""
-    steps = np.round((scores[scores > GRID[0]] - GRID[0]) / STEP).astype(np.int64)
-    counts = np.bincount(np.minimum(steps, len(GRID) - 1), minlength=len(GRID))
-    return (np.exp(-0.5 * ((GRID[:, None] - GRID) / width) ** 2) * counts).sum(axis=1)
+def posterior(log_likelihood: np.ndarray, spread: float, centre: float = 0) -> np.ndarray:
+    """The probability of each of `SHIFTS`, under a normal prior."""
+    log_density = log_likelihood - np.square((SHIFTS - centre) / spread) / 2
+    density = np.exp(log_density - log_density.max())
+    return density / density.sum()
 
 
-def valley(scores: np.ndarray, expected: float, low: float = LOWEST, high: float = HIGHEST) -> float | None:
-    """The first real dip below the highest hill of scores, which holds the matches; lower hills are near misses.
+def lookup_shift(best: np.ndarray, runners_up: np.ndarray, next_scores: np.ndarray) -> float:
+    """From the log odds of each input's best candidate, those of its runner-up (or NaN) were the best one gone, and
+    the runner-up's score.
 
-    Where the dip is wide and empty, this is its point nearest to `expected`.
+    A runner-up is a decoy: it shows what would have been found if the input had no match, be that a relative or a
+    sister firm. A shift says how many inputs have a match, and so how many of the best candidates are wrong. It is the
+    right shift if those wrong ones score as the decoys do.
     """
-    height = density(scores, 0.7)
-    for at in range(len(GRID) - 2, 0, -1):
-        if not (low <= GRID[at] <= high and height[at - 1] >= height[at] < height[at + 1]):
-            continue
-        lower = np.flatnonzero(height[:at] < height[at])
-        start = lower[-1] if len(lower) else 0
-        below, above = start + int(height[start : at + 1].argmax()), at + int(height[at:].argmax())
-        rim = min(below, above, key=lambda point: height[point])
-        # High up, a slight dip only parts the matches that have a blank from those that have none.
-        steep = height[below] > height[at] * (1 + 0.2 * GRID[at])
-        if steep and 1 - height[at] / height[rim] > DIP + 2 / np.sqrt(height[rim] + 1e-9):
-            cost = np.log(height + 5) + (GRID - expected) ** 2 / 100
-            return float(GRID[below + cost[below:above].argmin()])
-    return None
+    if not len(best):
+        return 0
+    trust, stride = 1 / (1 + (HALF_TRUST / len(best)) ** 2), 1 + len(best) // MOST_SCORES
+    best, runners_up = best[::stride], runners_up[::stride]
+    matched, seen = sigmoid(best + SHIFTS[:, None]), ~np.isnan(runners_up)
+    # Set all the decoys beside the matches, and ask of each candidate which of the two it looks like.
+    mixed = SHIFTS[:, None] + np.log(1.02 - matched.mean(axis=1, keepdims=True))
+    passing = sigmoid(np.where(seen, runners_up, -np.inf) + mixed)
+    passing[:, ~seen] = UNSEEN_DECOY * passing.sum(axis=1, keepdims=True) / max(seen.sum(), 1)
+    gradient = (matched - sigmoid(best + mixed) - matched * passing).mean(axis=1)
+    doubt = (matched * (1 - matched)).mean(axis=1)
+    evidence = DECOY_EVIDENCE * np.cumsum(gradient) * STEP - GAP_EVIDENCE * doubt
+    shift = SHIFTS @ posterior(np.where(SHIFTS > MOST_LENIENT, -np.inf, evidence), LOOKUP_SPREAD)
+    # A duplicate of the right row is no decoy, and no reason to be strict.
+    duplicates = sigmoid(2 * (next_scores - DUPLICATE_SCORE)).mean() / DUPLICATE_SHARE
+    # And without any decoys there is no reason to be lenient.
+    return float(trust * shift * (seen.sum() / (seen.sum() + FEW_DECOYS) if shift > 0 else 1 / (1 + duplicates**4)))
 
 
-def absent_share(best: np.ndarray, runners_up: np.ndarray) -> float:
-    """The share of inputs that have no match: their best candidates score as other inputs' runners-up do."""
-    usual = np.quantile(runners_up, 0.6)
-    return float(np.clip(((best <= usual).mean() + 0.01) / (runners_up <= usual).mean(), 0.02, 0.98))
+def shape_of(scores: np.ndarray, records: float) -> Weights:
+    """What a grouping's scores say of its doubtful pairs.
+
+    Near misses grow rarer as they near the matches. Where pairs do not, or where each record has several good ones,
+    the doubtful ones are mostly matches themselves.
+    """
+    below, near, above = _density(scores, np.array([-2.5, 0, 2.5]), width=1)
+    trust = (below + near + above) / (below + near + above + FEW_PAIRS)
+    return {
+        "sampled": trust,
+        "rise": trust * np.tanh(np.log((near + 2) / (below + 2)) + 0.5),
+        "crowding": trust * np.tanh((near + above) / max(records, 1)),
+    }
 
 
-def crossing(best: np.ndarray, runners_up: np.ndarray) -> float:
-    """The score below which most best candidates are no better than runners-up."""
-    wrong = density(runners_up, 1) * absent_share(best, runners_up) > (density(best, 1) + 0.5) / 2
-    return float(GRID[wrong].max(initial=LOWEST))
+def group_shift(scores: np.ndarray, odds: np.ndarray, records: float, weights: Weights) -> float:
+    """The shift that the shape of the scores predicts, drawn towards a nearby gap in the log odds."""
+    shape = shape_of(scores, records)
+    expected = UNSEEN_GAIN * sum(weights.get(name, 0) * value for name, value in shape.items())
+    gap = -GROUP_GAP_EVIDENCE * np.log(_density(odds, -SHIFTS, width=0.8) + FEW_PAIRS / 2)
+    return float(SHIFTS @ posterior(gap, GROUP_SPREAD, expected + UNSEEN_SHIFT * shape["sampled"]))
+
+
+def _density(scores: np.ndarray, levels: np.ndarray, width: float) -> np.ndarray:
+    """About how many scores lie near each level."""
+    values, counts = np.unique(scores.round(2), return_counts=True)
+    return np.exp(-np.square((values - levels[:, None]) / width) / 2) @ counts

@@ -1,63 +1,40 @@
 """How probable it is that two records are one thing.
 
-A model has two steps, both weighted sums. The first scores a pair. The second turns that score, and in a lookup the
-scores of its rivals, into log odds.
+A model has two steps. The first scores a pair: a weighted sum of its features, of each column's features, and of a
+network that was trained on labelled tables. The second turns that score, and in a lookup the scores of the competing
+candidates, into log odds.
 """
 
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cache
-from importlib.resources import files
-from math import isfinite
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fuzzyspark.columns import Fuzzy
-from fuzzyspark.comparators.similarity import Comparison
+from fuzzyspark.blocking.scoring import Batch, ComparedPairs
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.columns import Fuzzy, Reading
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.errors import ConfigError
+from fuzzyspark.model import saved
+from fuzzyspark.model.columns import Columns
 from fuzzyspark.model.competition import COMPETITION_FEATURES, Competition
-from fuzzyspark.model.features import COLUMN_FEATURES, FEATURES, Columns, Features
+from fuzzyspark.model.features import COLUMN_FEATURES, FEATURES, Features
+from fuzzyspark.model.frequent_words import FrequentWords, compared_again
+from fuzzyspark.model.priors import Priors, shipped_priors
+from fuzzyspark.model.weights import Network, Weights, added, sigmoid, weigh
+from fuzzyspark.text.records import Spec
 
-FORMAT = 1
 ACCEPT = 0.4  # F1 is highest when matches are taken from a little below even odds
-SMALL_TABLE = 100  # records, at which the careful priors count half
+BAR = float(np.log(ACCEPT / (1 - ACCEPT)))
 CLEAR = 0.55  # the best candidate's share, below which it must be
 GOOD = 0.85  # this similar to be taken
 EQUAL_BONUS = 8.0  # for records that are equal after normalising
-
-Weights = Mapping[str, float]
-Priors = Mapping[str, Weights]
-
-
-@cache
-def shipped_priors() -> Priors:
-    """Fitted by `python -m benchmarks.priors`."""
-    return json.loads(files(__package__).joinpath("priors.json").read_text())
-
-
-def sigmoid(odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
-
-
-def weigh(weights: Weights, names: Sequence[str], features: np.ndarray) -> np.ndarray:
-    """Not a matrix product, whose rounding would depend on the other pairs in the batch."""
-    total = np.zeros(features.shape[1])
-    for name, feature in zip(names, features, strict=True):
-        if name in weights:
-            total += np.float64(weights[name]) * feature
-    return total
-
-
-def blend(first: Weights, second: Weights, first_share: float, second_share: float) -> Weights:
-    names = dict.fromkeys([*first, *second])
-    return {
-        name: round(float(first_share * first.get(name, 0) + second_share * second.get(name, 0)), 4) for name in names
-    }
+EVEN_SHORTFALL = 1.0  # of evidence, in nats, at which no pair has better than even odds
+SWING = 8.0  # points of score between a usual pair that agrees on every column and one that differs on all
 
 
 @dataclass
@@ -72,104 +49,108 @@ class Model:
     task: str  # "lookup" or "group"
     columns: tuple[str, ...]
     user_weights: tuple[float, ...]
-    score: Weights  # of SIGNALS
-    decision: Weights  # of SIGNALS and RIVAL_SIGNALS
-    column_scores: Mapping[str, Weights] = field(default_factory=dict)  # for each column, of COLUMN_SIGNALS
+    readings: tuple[Reading | None, ...]  # the kind of value in each column
+    score: Weights  # of FEATURES and "network"
+    decision: Weights  # of FEATURES and COMPETITION_FEATURES
+    column_scores: Mapping[str, Weights] = field(default_factory=dict)  # for each column, of COLUMN_FEATURES
+    frequent_words: FrequentWords = field(default_factory=dict)
     note: str = "priors only"
+    lesson: saved.Lesson | None = None
+    network: Network = field(default_factory=Network)
 
     @staticmethod
     def prior(task: str, columns: Sequence[Fuzzy], statistics: TermStatistics, priors: Priors | None = None) -> "Model":
-        priors = priors or shipped_priors()
+        expert = (priors or shipped_priors()).for_size(statistics.records)
         names, weights = tuple(column.column for column in columns), tuple(column.weight for column in columns)
-        # In a small table every word looks rare and nothing can be learnt, so differences must count for more.
-        # A grouping that finds no class of matches has few duplicates, and needs the same care.
-        careful = blend(priors["careful"], priors["careful_lookup"], 1, task == "lookup")
-        small = 1 / (1 + (statistics.records / SMALL_TABLE) ** 2) if task == "lookup" else 1
-        return Model(task, names, weights, priors["score"], blend(careful, priors["lookup"], small, 1 - small))
+        readings = tuple(column.reading for column in columns)
+        return Model(task, names, weights, readings, expert.score, expert.decisions[task], network=expert.network)
 
-    def features(self, comparison: Comparison, statistics: TermStatistics) -> Features:
-        return Features(comparison, Columns(statistics, self.user_weights))
+    def features(self, pairs: ComparedPairs, search: Search) -> Features:
+        if isinstance(pairs, Batch):
+            pairs = compared_again(pairs, self.frequent_words, self.columns, search)
+        kinds = [column.read_as.kind for column in search.spec.fuzzy]
+        return Features(pairs, Columns(search.statistics, self.user_weights, self.task, kinds))
 
     def scores(self, features: Features) -> np.ndarray:
         total = weigh(self.score, FEATURES, features.of_pairs)
-        if self.column_scores:
-            weighted = sum(
-                feature * np.array([self.column_scores[column][name] for column in self.columns], np.float32)
-                for name, feature in zip(COLUMN_FEATURES, features.of_columns, strict=True)
-            )
-            total += weigh(dict.fromkeys(self.columns, 1), self.columns, np.transpose(weighted))
+        total += self.score.get("network", 0) * self.network(FEATURES, features.of_pairs)
+        for name, feature in zip(COLUMN_FEATURES, features.of_columns if self.column_scores else (), strict=False):
+            weights = {column: learnt.get(name, 0) for column, learnt in self.column_scores.items()}
+            total += weigh(weights, self.columns, feature.T)
         return total + EQUAL_BONUS * (features.comparison.similarity == 1)
 
-    def probability(self, comparison: Comparison, statistics: TermStatistics) -> np.ndarray:
-        """For pairs on their own, as in grouping."""
-        features = self.features(comparison, statistics)
-        odds = weigh(self.decision, FEATURES, features.of_pairs) + self.decision["score"] * self.scores(features)
-        return _settled(sigmoid(odds), comparison.similarity)
+    def pair_odds(self, features: Features, scores: np.ndarray) -> np.ndarray:
+        """Log odds for pairs on their own, as in grouping."""
+        return weigh(self.decision, FEATURES, features.of_pairs) + self.decision["score"] * scores
 
-    def competition(self, features: Features, left: np.ndarray, texts: np.ndarray) -> Competition:
-        return Competition(left, texts, self.scores(features), features.of_pairs[FEATURES.index("shared_code")])
+    def probability(self, pairs: ComparedPairs, search: Search) -> np.ndarray:
+        features = self.features(pairs, search)
+        return _bounded(self.pair_odds(features, self.scores(features)), features, slice(None))
 
-    def weigh_candidates(
-        self, comparison: Comparison, left: np.ndarray, texts: np.ndarray, statistics: TermStatistics
-    ) -> Verdict:
-        """For all the candidates of some input records. `texts` are hashes of the candidates' texts."""
-        features = self.features(comparison, statistics)
-        competition = self.competition(features, left, texts)
+    def candidate_odds(self, features: Features, left: np.ndarray, texts: np.ndarray) -> tuple[Competition, np.ndarray]:
+        """Each candidate's log odds were the better ones gone, in the order of the competition."""
+        competition = Competition(left, texts, self.scores(features), features.named("shared_code"))
         odds = weigh(self.decision, FEATURES, features.of_pairs)[competition.order]
-        odds += weigh(self.decision, COMPETITION_FEATURES, competition.features)
-        alone = _settled(sigmoid(odds), comparison.similarity[competition.order])
+        return competition, odds + weigh(self.decision, COMPETITION_FEATURES, competition.features)
+
+    def weigh_candidates(self, batch: Batch, search: Search) -> Verdict:
+        """For all the candidates of some input records."""
+        features, comparison = self.features(batch, search), batch.comparison
+        competition, odds = self.candidate_odds(features, batch.left, batch.right_text)
+        alone = _bounded(odds, features, competition.order)
         confidence, clearest = competition.confidence(alone)
         # Several equally good rows may be the reference's own duplicates; several equally poor ones are no match.
         good = (comparison.similarity >= GOOD) & ~comparison.changed_number.any(axis=1)
-        accepted = (alone >= ACCEPT) & ((clearest >= CLEAR) | good[competition.order])
-        accepted = competition.unbroken(accepted)
+        accepted = competition.unbroken((alone >= ACCEPT) & ((clearest >= CLEAR) | good[competition.order]))
         return Verdict(
             competition.spread(competition.score),
             competition.spread(confidence) / competition.copies,
             competition.spread(accepted),
         )
 
+    def shifted(self, odds: float) -> "Model":
+        return replace(self, decision=added(self.decision, {"constant": odds}))
+
+    def settled(self, spec: Spec) -> Spec:
+        """Columns whose kind is still open are read as they were when this model was fitted."""
+        kept = zip(spec.fuzzy, self.readings, strict=True)
+        return spec.settled_as(each.reading or (reading if each.kind == "auto" else None) for each, reading in kept)
+
+    def renamed(self, columns: Sequence[str]) -> "Model":
+        names = dict(zip(self.columns, columns, strict=True))
+        return replace(
+            self,
+            columns=tuple(columns),
+            column_scores={names[name]: weights for name, weights in self.column_scores.items()},
+            frequent_words={names[name]: words for name, words in self.frequent_words.items()},
+        )
+
+    def weighted(self, weights: Sequence[float]) -> "Model":
+        """With other `weight`s on its columns. What it has learnt of a column grows with that column's share."""
+        if tuple(weights) == self.user_weights:
+            return self
+        ratios = np.divide(weights, self.user_weights) * np.mean(self.user_weights) / np.mean(weights)
+        scores = {name: added(own, {}, ratios[self.columns.index(name)]) for name, own in self.column_scores.items()}
+        return replace(self, user_weights=tuple(weights), column_scores=scores)
+
     def column_weights(self, statistics: TermStatistics) -> list[float]:
         """Roughly how many points of score lie between agreeing on each column and differing on it."""
-        prior = Columns(statistics, self.user_weights).weight.astype(float)
-        swing = sum(self.score.get(name, 0) for name in ("words", "containment", "agreeing_columns"))
-        worth = prior / max(prior.sum(), 1e-9) * swing
-        for index, column in enumerate(self.columns if self.column_scores else ()):
-            learnt = self.column_scores[column]
-            worth[index] += learnt["rare_agreement"] - sum(learnt[name] for name in COLUMN_FEATURES[:4])
+        share = Columns(statistics, self.user_weights, self.task, ()).share.astype(float)
+        worth = share * SWING * self.score.get("network", 1)
+        for index, column in enumerate(self.columns):
+            learnt = self.column_scores.get(column, {})
+            worth[index] += learnt.get("rare_agreement", 0) - sum(learnt.get(name, 0) for name in COLUMN_FEATURES[:4])
         return np.maximum(worth, 0.01).tolist()
 
     def describe(self) -> str:
         return self.note
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, **asdict(self)}
+        return {"format": saved.FORMAT, **asdict(self)}
 
     @staticmethod
     def from_dict(stored: Mapping[str, Any]) -> "Model":
-        try:
-            if stored["format"] > FORMAT:
-                raise ConfigError(
-                    f"the model has format {stored['format']}, but this release reads {FORMAT}; upgrade fuzzyspark"
-                )
-            learnt = stored["column_scores"]
-            return Model(
-                stored["task"],
-                tuple(stored["columns"]),
-                tuple(float(weight) for weight, _ in zip(stored["user_weights"], stored["columns"], strict=True)),
-                _checked(stored["score"], FEATURES, []),
-                _checked(stored["decision"], FEATURES + COMPETITION_FEATURES, ["score"]),
-                {
-                    name: _checked(learnt[name], COLUMN_FEATURES, COLUMN_FEATURES)
-                    for name in stored["columns"]
-                    if learnt
-                },
-                stored["note"],
-            )
-        except ConfigError:
-            raise
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise ConfigError(f"this is not a whole model ({error!r}); use a file written by Model.save") from None
+        return Model(**saved.fields_of(stored))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -186,13 +167,13 @@ class Model:
         return Model.from_dict(stored)
 
 
-def _settled(probability: np.ndarray, similarity: np.ndarray) -> np.ndarray:
-    """Equal records match, and records with nothing in common do not, whatever was fitted."""
-    return np.where(similarity == 1, np.maximum(probability, 0.99), probability * (similarity > 0))
+def ceiling(features: Features) -> np.ndarray:
+    """The most probable that pairs can be, however well they agree, where blanks leave too little evidence."""
+    return sigmoid(3 * (EVEN_SHORTFALL - features.shortfall))
 
 
-def _checked(weights: Weights, known: Sequence[str], required: Sequence[str]) -> Weights:
-    for name in [*weights, *required]:
-        if name not in known or not isfinite(weights[name]):
-            raise ValueError(f"{name} is not a signal with a finite weight")
-    return dict(weights)
+def _bounded(odds: np.ndarray, features: Features, pairs: np.ndarray | slice) -> np.ndarray:
+    """Whatever was fitted, equal records match, those with nothing in common do not, and nor does too little."""
+    similarity = features.comparison.similarity[pairs]
+    probability = np.where(similarity == 1, np.maximum(sigmoid(odds), 0.99), sigmoid(odds) * (similarity > 0))
+    return np.minimum(probability, ceiling(features)[pairs])

@@ -8,17 +8,15 @@ from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow
-from fuzzyspark.model.fit import fit_grouping
-from fuzzyspark.model.model import Model
 from fuzzyspark.pipeline.blocking import find_candidates
+from fuzzyspark.pipeline.fitting import fitted_model
 from fuzzyspark.pipeline.groups import answer_rows, best_edges, cluster_components, score_edges, whole_components
 from fuzzyspark.pipeline.kinds import settle_kinds
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.pipeline.outcome import Outcome, Trace
 from fuzzyspark.pipeline.recall import check_recall
 from fuzzyspark.pipeline.records import tokenise
-from fuzzyspark.pipeline.samples import first_pairs, statistics_of
-from fuzzyspark.progress import progress
+from fuzzyspark.pipeline.samples import statistics_of
 from fuzzyspark.resolve.clustering import Clusterer
 from fuzzyspark.roles import Roles
 from fuzzyspark.settings import GroupSettings
@@ -26,7 +24,7 @@ from fuzzyspark.settings import GroupSettings
 
 def group(rows: Flow, roles: Roles, options: Options[GroupSettings]) -> Outcome:
     """From packed rows to ANSWERS with a `key_in` and a `key_out`. `other` is the canonical row, or -1 for itself."""
-    spec = settle_kinds(rows, options.spec, {LEFT: roles})
+    spec = settle_kinds(rows, options.known_spec, {LEFT: roles})
     records = tokenise(rows, spec, {LEFT: roles})
     return group_records(records, group_search(records, replace(options, spec=spec)), roles, options)
 
@@ -39,12 +37,13 @@ def group_records(records: Flow, search: Search, roles: Roles, options: Options[
     candidates = find_candidates(records, search, rules, settings.exhaustive)
 
     # Score the candidates, and keep the strong ones as the edges of a graph.
-    clusterer = Clusterer(search, roles, options.threshold, _model(records, candidates, search, options), rules)
+    model = fitted_model(records, candidates, search, rules) if options.fits_model else options.model
+    clusterer = Clusterer(search, roles, options.threshold, model, rules)
     edges = score_edges(records, candidates, clusterer)
 
     # Split each connected component into groups that do not chain, each with its canonical record.
     components, cut = whole_components(edges, records)
-    answers = answer_rows(cluster_components(components, clusterer), records)
+    answers = answer_rows(cluster_components(components, clusterer), records, clusterer)
 
     counts = records.counts + candidates.counts + answers.counts
     counts["cut"] = cut
@@ -68,10 +67,3 @@ def group_search(records: Flow, options: Options[GroupSettings], frozen: TermSta
     """A stored state brings its `frozen` statistics."""
     statistics = frozen or statistics_of(records, LEFT, options.spec)
     return Search(options.spec, statistics, Budget.for_size(statistics.records), records.shards, LEFT)
-
-
-def _model(records: Flow, candidates: Flow, search: Search, options: Options[GroupSettings]) -> Model | None:
-    if not options.fits_model:
-        return options.model
-    progress(0.55, "fitting")
-    return fit_grouping(first_pairs(records, candidates, search).comparison, search.spec.fuzzy, search.statistics)

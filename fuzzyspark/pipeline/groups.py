@@ -38,9 +38,11 @@ def cluster_components(components: Flow, clusterer: Clusterer) -> Flow:
     return components.then(partial(_cluster, clusterer))
 
 
-def answer_rows(verdicts: Flow, records: Flow) -> Flow:
+def answer_rows(verdicts: Flow, records: Flow, clusterer: Clusterer) -> Flow:
     """A kept flow of ANSWERS and FETCHES, which counts the `groups` and the rows that are `matched` to another."""
-    return (verdicts + records.only(LEFT.records, LEFT.members)).then(partial(_answer, records.shards)).keep()
+    return (
+        (verdicts + records.only(LEFT.records, LEFT.members)).then(partial(_answer, clusterer, records.shards)).keep()
+    )
 
 
 def best_edges(clusterer: Clusterer, batch: Batch) -> np.ndarray:
@@ -54,7 +56,7 @@ def find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parce
     for batch in scored(clusterer.search, parts[LEFT.records], parts[CANDIDATES], parts[PARTNERS]):
         scores = clusterer.scores(batch)
         scores["strength"][is_listed(batch.left, batch.right, clusterer.rules.same)] = DECIDED
-        strong = scores["strength"] >= clusterer.edge_bar
+        strong = clusterer.is_edge(scores["strength"])
         edges = table_of({"left": batch.left, "right": batch.right, **scores}).filter(strong)
         yield EDGES.at(shard, edges)
         yield from links_of(edges, shard)
@@ -69,9 +71,11 @@ def _cluster(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]
     return VERDICTS.by_id(cluster(clusterer, parts[NODES], parts[EDGES]), "id", clusterer.search.shards)
 
 
-def _answer(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+def _answer(clusterer: Clusterer, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     members, records, verdicts = parts[LEFT.members], parts[LEFT.records], parts[VERDICTS]
     ids, row, key_in = (members[column].to_numpy() for column in ("id", ROW, "key_in"))
+    # The copies of a record that says too little are each alone, as blank rows are.
+    ids = np.where(find(ids, clusterer.too_thin(records)) < 0, ids, -1)
     record, verdict = find(ids, records["id"].to_numpy()), find(ids, verdicts["id"].to_numpy())
 
     def pick(table: pa.Table, column: str, found: np.ndarray, otherwise: np.ndarray | int) -> np.ndarray:

@@ -10,17 +10,17 @@ from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT, RIGHT, Side
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow
-from fuzzyspark.model.fit import fit_lookup
 from fuzzyspark.model.model import Model
 from fuzzyspark.pipeline.blocking import find_candidates
+from fuzzyspark.pipeline.fitting import calibrated_model, fitted_model
 from fuzzyspark.pipeline.kinds import settle_kinds
 from fuzzyspark.pipeline.matches import best_accepted, choose_reference_rows, near_misses, score_and_rank
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.pipeline.outcome import Outcome, Trace
 from fuzzyspark.pipeline.recall import check_recall
 from fuzzyspark.pipeline.records import tokenise
-from fuzzyspark.pipeline.samples import first_pairs, statistics_of
-from fuzzyspark.progress import progress
+from fuzzyspark.pipeline.samples import statistics_of
+from fuzzyspark.resolve.decisions import Rules
 from fuzzyspark.resolve.ranking import Ranker
 from fuzzyspark.roles import Roles
 from fuzzyspark.settings import LookupSettings
@@ -33,7 +33,7 @@ def lookup(rows: Flow, tables: Mapping[Side, Roles], options: Options[LookupSett
     """From both tables' packed rows to ANSWERS with a `rank` and a `confidence`. Unmatched rows have none."""
     # Unless a model is fitted, a row's matches must not depend on the other input rows.
     sampled = (RIGHT, LEFT) if options.fits_model else (RIGHT,)
-    spec = settle_kinds(rows, options.spec, {side: tables[side] for side in sampled})
+    spec = settle_kinds(rows, options.known_spec, {side: tables[side] for side in sampled})
     records = tokenise(rows, spec, tables)
     search = lookup_search(replace(options, spec=spec), statistics_of(records, RIGHT, spec), rows.shards)
     return match_records(records, search, options)
@@ -48,7 +48,7 @@ def match_records(records: Flow, search: Search, options: Options[LookupSettings
     candidates = find_candidates(records, search, rules, exhaustive)
 
     # Score, rank, and choose a reference row for each match.
-    model = _model(records, candidates, search, options)
+    model = _model(records, candidates, search, rules, options)
     ranker = Ranker(search, options.threshold, model, rules, settings.likely)
     matches = score_and_rank(records, candidates, ranker, settings)
     answers = choose_reference_rows(matches, records, settings)
@@ -80,9 +80,10 @@ def _floors_need_all_pairs(records: Flow, search: Search) -> bool:
     return floored and records.count(RIGHT.records) <= SMALL_REFERENCE and pair_count(records, RIGHT) <= MAX_PAIRS
 
 
-def _model(records: Flow, candidates: Flow, search: Search, options: Options[LookupSettings]) -> Model:
-    if not options.fits_model:
-        return options.model or Model.prior("lookup", search.spec.fuzzy, search.statistics)
-    progress(0.55, "fitting")
-    pairs = first_pairs(records, candidates, search)
-    return fit_lookup(pairs.comparison, pairs.left, pairs.right, search.spec.fuzzy, search.statistics)
+def _model(records: Flow, candidates: Flow, search: Search, rules: Rules, options: Options[LookupSettings]) -> Model:
+    if options.fits_model:
+        return fitted_model(records, candidates, search, rules)
+    # With no cut at all, the confidence is all that there is to go by, and decides no match.
+    if options.model is None and options.threshold == 0 and not options.settings.likely.confidence:
+        return calibrated_model(records, candidates, search)
+    return options.model or Model.prior("lookup", search.spec.fuzzy, search.statistics)

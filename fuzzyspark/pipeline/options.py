@@ -26,5 +26,10 @@ class Options(Generic[S]):
         return None if isinstance(self.settings.threshold, str) else float(self.settings.threshold)
 
     @property
+    def known_spec(self) -> Spec:
+        """With the kinds of value that a given model was fitted on."""
+        return self.model.settled(self.spec) if self.model else self.spec
+
+    @property
     def fits_model(self) -> bool:
         return self.model is None and self.threshold is None

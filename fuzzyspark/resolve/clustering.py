@@ -1,18 +1,30 @@
 """Turn components into groups that do not chain, each with a canonical record that all its members answer to."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import find, firsts, hash_strings, matrix_of, mix, occurrence, ranges, salted, table_of
+from fuzzyspark.arrays import (
+    find,
+    first_seen,
+    firsts,
+    hash_strings,
+    matrix_of,
+    mix,
+    occurrence,
+    offsets_of,
+    ranges,
+    salted,
+    table_of,
+)
 from fuzzyspark.blocking.scoring import ComparedPairs
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import COLUMN_SCORES
 from fuzzyspark.comparators.similarity import Scorer
-from fuzzyspark.model.model import Model
+from fuzzyspark.model.model import Model, ceiling
 from fuzzyspark.resolve.components import lowest_connected
 from fuzzyspark.resolve.decisions import Rules
 from fuzzyspark.resolve.linkage import CannotLink, link, members_by_cluster
@@ -44,11 +56,24 @@ class Clusterer:
         return LINK_PROBABILITY if self.threshold is None else max(self.threshold - LINK_SLACK, 0)
 
     def scores(self, pairs: ComparedPairs) -> dict[str, np.ndarray]:
-        """The columns of an edge. Its strength is -1 if the pair may not match."""
+        """The columns of an edge. Its strength is below 0 if the pair may not match."""
         comparison, by_model = pairs.comparison, self.model if self.threshold is None else None
-        strength = by_model.probability(comparison, self.search.statistics) if by_model else comparison.similarity
-        strength = np.where(comparison.allowed, strength, -1)
+        strength = by_model.probability(pairs, self.search) if by_model else comparison.similarity
+        strength = np.where(comparison.allowed, strength, -np.maximum(strength, 1e-9))
         return {"strength": strength, "similarity": comparison.similarity, COLUMN_SCORES: comparison.columns}
+
+    def is_edge(self, strength: np.ndarray) -> np.ndarray:
+        """Under "auto", groups form as if there were no floors, which then split them. So a floor adds no match."""
+        return (np.abs(strength) if self.threshold is None else strength) >= self.edge_bar
+
+    def too_thin(self, records: pa.Table) -> np.ndarray:
+        """The ids of the records whose blanks leave so little that even their own copies may well be strangers."""
+        if self.threshold is not None or self.model is None or len(self.model.columns) < 2:
+            return np.zeros(0, np.int64)
+        repeated = records.filter(records["copies"].to_numpy() > 1)
+        scorer, each = self.search.scorer(repeated["text"]), np.arange(len(repeated))
+        itself = ComparedPairs(scorer, each, each, scorer.compare(each, each))
+        return repeated["id"].to_numpy()[ceiling(self.model.features(itself, self.search)) < self.edge_bar]
 
 
 class Pairs:
@@ -88,6 +113,9 @@ class Pairs:
     def strength(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.clip(self.score("strength", left, right), 0, 1)
 
+    def unfloored(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.minimum(np.abs(self.score("strength", left, right)), 1)
+
 
 class Graph:
     """Whole components. Nodes are numbered in the order of their ids."""
@@ -105,10 +133,36 @@ class Graph:
         )
         self.units = lowest_connected(len(nodes), *ties)
         self.tags = _tags(clusterer, self.nodes, self.units)
+        # Each node's cluster if there were no floors.
+        self._unfloored = np.zeros(len(nodes), np.int64)
+        if clusterer.threshold is None and any(c.min_similarity or c.must_agree for c in clusterer.search.spec.fuzzy):
+            self._unfloored = link(
+                self.units, self.ids, self.left, self.right, self.pairs.unfloored, clusterer.link_bar, self.tags
+            )
 
     def linked(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Each node's cluster, after linkage over some edges."""
-        return link(self.units, self.ids, left, right, self.pairs.strength, self.clusterer.link_bar, self.tags)
+        within = self._unfloored[left] == self._unfloored[right]
+        left, right = left[within], right[within]
+        veto = self._disagreeing if any(column.must_agree for column in self.clusterer.search.spec.fuzzy) else None
+        return link(self.units, self.ids, left, right, self.pairs.strength, self.clusterer.link_bar, self.tags, veto)
+
+    @cached_property
+    def _agreed_values(self) -> np.ndarray:
+        """A hash of each node's values in the columns that must agree."""
+        fuzzy = self.clusterer.search.spec.fuzzy
+        cells = self.pairs.scorer.tokens.cell_hash.reshape(-1, len(fuzzy))
+        return reduce(lambda hashes, values: mix(hashes + values), cells[:, [c.must_agree for c in fuzzy]].T)
+
+    def _disagreeing(self, labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """Whether any members of two clusters fail `must_agree`, which a blank between them would otherwise hide."""
+        distinct = np.flatnonzero(first_seen(salted(self._agreed_values, labels)) == np.arange(len(labels)))
+        distinct, sizes = distinct[np.argsort(labels[distinct], kind="stable")], np.bincount(labels[distinct])
+        starts = offsets_of(sizes)
+        merge, step = ranges(np.zeros(len(ours), np.int64), sizes[ours] * sizes[theirs])
+        i, j = np.divmod(step, sizes[theirs][merge])
+        failed = self.pairs.scorer.disagreeing(distinct[starts[ours][merge] + i], distinct[starts[theirs][merge] + j])
+        return np.bincount(merge, failed.any(axis=1), len(ours)) > 0
 
 
 def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:

@@ -156,7 +156,7 @@ def _grades(giants: np.ndarray, round_: int, parts: Parts) -> np.ndarray:
     lot = (mix(salted(mix(left + round_), right)) % U64(LOTS)).astype(np.int64)
     # A strength above 1 is a person's decision.
     suspect = np.isin(label_of(left, parts[LABELS]), giants) & (strength <= 1)
-    return np.where(suspect, (strength * STRENGTHS).astype(np.int64) * LOTS + lot, -1)
+    return np.where(suspect, (np.maximum(strength, 0) * STRENGTHS).astype(np.int64) * LOTS + lot, -1)
 
 
 def _count_grades(giants: np.ndarray, round_: int, shard: int, parts: Parts) -> Iterator[Parcel]:

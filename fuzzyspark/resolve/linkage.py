@@ -11,6 +11,8 @@ SAMPLED_PAIRS = 20  # between two clusters
 CAREFUL_ROUNDS = 24
 
 Strength = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# From every node's cluster and some pairs of clusters, to whether each pair may not merge.
+Veto = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def link(
     strength: Strength,
     bar: float,
     tags: CannotLink,
+    veto: Veto | None = None,
 ) -> np.ndarray:
     """Merge clusters that an edge joins, the closest first, while the mean strength between them reaches `bar`.
 
@@ -55,6 +58,9 @@ def link(
         left, right, value = ours[distinct], theirs[distinct], value[distinct]
         stale = np.flatnonzero(np.isnan(value))
         value[stale] = _mean_strength(labels, left[stale], right[stale], strength)
+        if veto:
+            stale = stale[value[stale] >= bar]
+            value[stale[veto(labels, left[stale], right[stale])]] = -1
         good = np.flatnonzero(value >= bar)
         if not len(good):
             break
@@ -70,7 +76,7 @@ def link(
         if len(tags.node):
             refused = merging[np.isin(left[merging], tags.clashes(into[labels]))]
             into[right[refused]], value[refused] = right[refused], -1
-        if round_ >= CAREFUL_ROUNDS:
+        if round_ >= CAREFUL_ROUNDS and not veto:
             into = _gather_followers(into, labels, best, left, right, good, tags)
 
         changed = np.zeros(count, bool)

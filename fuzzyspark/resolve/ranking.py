@@ -25,20 +25,23 @@ class Ranker:
     def rank(self, batch: Batch) -> pa.Table:
         """The allowed pairs, each left record's best first, with their scores and whether they are `accepted`."""
         same = is_listed(batch.left, batch.right, self.rules.same)
-        allowed = np.flatnonzero(
-            same | (batch.comparison.allowed & ~is_listed(batch.left, batch.right, self.rules.different))
-        )
-        comparison, left, same = batch.comparison.take(allowed), batch.left[allowed], same[allowed]
-        verdict = self.model.weigh_candidates(comparison, left, batch.right_text[allowed], self.search.statistics)
+        considered = ~is_listed(batch.left, batch.right, self.rules.different)
+        # Under "auto", a candidate that fails a floor still competes, or the floor would promote its runner-up.
+        if self.threshold is not None:
+            considered &= same | batch.comparison.allowed
+        if not considered.all():
+            batch, same = batch.take(np.flatnonzero(considered)), same[considered]
+        comparison, left, verdict = batch.comparison, batch.left, self.model.weigh_candidates(batch, self.search)
         confidence = np.where(same, 1, verdict.confidence)
         keys = [-confidence] if self.threshold is None else [-confidence, -comparison.similarity]
         order = np.lexsort([-verdict.odds, *keys, ~same, left])
+        order = order[(same | comparison.allowed)[order]]
         accepted = verdict.accepted if self.threshold is None else comparison.similarity >= self.threshold
         accepted &= (comparison.similarity >= self.likely.similarity) & (confidence >= self.likely.confidence)
         ranked = {
             "left": left,
-            "right": batch.right[allowed],
-            "copies": batch.copies[allowed],
+            "right": batch.right,
+            "copies": batch.copies,
             "accepted": accepted | same,
         }
         scores = {"decided": same, "confidence": confidence, "similarity": comparison.similarity}

@@ -112,7 +112,7 @@ def test_row_order_shards_and_batch_sizes_change_nothing(monkeypatch, settings):
 
 @pytest.mark.parametrize("threshold", [0, 0.5, "auto"])
 def test_a_rows_matches_do_not_depend_on_its_batch(threshold):
-    model = lookup(SOURCE, REFERENCE, threshold="auto").outcome.model if threshold == "auto" else None
+    model = lookup(SOURCE, REFERENCE, threshold=threshold).outcome.model if threshold != 0.5 else None
     settings = {"threshold": threshold, "max_matches": 2, "model": model}
     whole = lookup(SOURCE, REFERENCE, **settings).rows
     for count in (1, 40):

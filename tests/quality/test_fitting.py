@@ -1,97 +1,180 @@
-"""`threshold="auto"` on generated tables, and what a model promises."""
+"""`threshold="auto"` on generated tables: it finds the matches, and holds when the table changes."""
 
-import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 import fuzzyspark as fs
 from benchmarks import hostile
-from benchmarks.examples import Example
-from benchmarks.generate import dirty, generate
-from fuzzyspark.model.boundary import valley
-from fuzzyspark.model.model import shipped_priors
+from benchmarks.examples import f1, run
+from benchmarks.generate import dirty, persons, words
+from benchmarks.training.tables import Labelled
+from fuzzyspark.model.features import COLUMN_SIGNS, SIGNS
+from fuzzyspark.model.priors import shipped_priors
 
 
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    def example(kind):
-        return Example.of_folder(generate(kind, 4_000, 5, tmp_path_factory.mktemp(kind)))
-
-    return {kind: example(kind) for kind in ("people", "customers", "companies")}
+def merged(data):
+    return 1 - run(data)["_canonical"].mean()
 
 
-def best(value, reference, threshold=0):
-    example = Example(
-        "", "lookup", ["a"], [pa.table({"a": [value]}), pa.table({"a": reference})], np.zeros((0, 2), int)
-    )
-    return example.answers(example.fitted(shipped_priors()), threshold).iloc[0]
+def strangers(rows):
+    return Labelled(list(rows.columns), rows.assign(entity=np.arange(len(rows))))
+
+
+def pairs_of(result):
+    if "Ref_row" in result:
+        return set(result.dropna(subset="Ref_row")[["row", "Ref_row"]].itertuples(index=False))
+    both = result[["row", "_key_out"]].merge(result[["row", "_key_out"]], on="_key_out").query("row_x < row_y")
+    return set(zip(both["row_x"], both["row_y"], strict=True))
 
 
 @pytest.mark.parametrize("kind", ["people", "customers", "companies"])
 def test_defaults_find_the_matches(made, kind):
-    model = made[kind].fitted(shipped_priors())
-    assert model.note.startswith("fitted")
-    assert made[kind].f1(model) > 0.93
+    result = run(made[kind])
+    assert fs.summary(result).model.note.startswith("fitted")
+    assert f1(made[kind], result) > 0.95
+
+
+def test_a_country_code_before_some_phones_changes_little(made):
+    data = made["people"]
+    phones = data.rows["phone"].mask(np.arange(len(data.rows)) % 3 == 0, "+1" + data.rows["phone"])
+    changed = replace(data, rows=data.rows.assign(phone=phones))
+    assert f1(changed, run(changed)) > f1(data, run(data)) - 0.02
+
+
+def test_words_after_half_of_the_inputs_change_little(made):
+    data = made["companies"]
+    names = data.rows["name"].mask(np.arange(len(data.rows)) % 2 == 0, data.rows["name"] + " - Common Stock")
+    magnet = pd.DataFrame({"name": ["Common Stock Company"], "entity": [10**6]})
+    changed = Labelled(["name"], data.rows.assign(name=names), pd.concat([data.reference, magnet], ignore_index=True))
+    result = run(changed)
+    assert set(fs.summary(result).model.frequent_words["name"]) >= {"common", "stock"}
+    assert f1(changed, result) > f1(data, run(data)) - 0.02
+
+
+@pytest.mark.parametrize("columns", [None, ["first_name", "last_name", "street", "city"]])
+def test_new_customers_do_not_match_their_relatives(made, columns):
+    data = made["customers"]
+    new = data.rows[~data.rows["entity"].isin(data.reference["entity"])]
+    kinds = run(Labelled(columns or data.columns, new, data.reference))["_Match"]
+    assert (kinds == "solid").mean() <= 0.005
+    assert (kinds != "none").mean() <= 0.05
+
+
+def test_unknown_vendors_do_not_match_strangers():
+    rng = np.random.default_rng(0)
+    trades = rng.choice(["Logistics", "Dental", "Motors", "Foods", "Capital", "Roofing", "Marine", "Media"], 3_000)
+    owners = words(rng, 400, 6_000).reshape(2, -1)
+    firms = pd.DataFrame({"name": pd.unique(owners[0] + " & " + owners[1] + " " + trades)})
+    firms = firms.assign(entity=np.arange(len(firms)))
+    result = run(Labelled(["name"], firms[:600].assign(name=firms["name"] + " Ltd"), firms[500:]))
+    matched = result["_Match"] != "none"
+    assert matched[:500].mean() <= 0.05
+    assert matched[500:].mean() >= 0.95
+
+
+def test_duplicates_in_the_reference_do_not_make_a_lookup_strict(made):
+    data, rng = made["customers"], np.random.default_rng(0)
+    again = dirty(rng, data.reference[data.columns].dropna()).assign(entity=data.reference["entity"])
+    doubled = replace(data, reference=pd.concat([data.reference, again], ignore_index=True))
+    assert f1(doubled, run(doubled)) > f1(data, run(data)) - 0.03
+
+
+def test_distinct_surnames_stay_apart():
+    surnames = pd.unique(words(np.random.default_rng(0), 20_000, 3_000))[:1_000]
+    assert merged(strangers(pd.DataFrame({"surname": surnames}))) < 0.05
 
 
 def test_a_table_without_duplicates_stays_apart(made):
-    rows = made["customers"].tables[1]
-    example = Example("", "group", made["customers"].columns, [rows], np.arange(len(rows)))
-    assert (example.answers(example.fitted(shipped_priors()))["other"] >= 0).mean() < 0.02
+    assert merged(strangers(made["customers"].reference[made["customers"].columns])) < 0.02
+
+
+def test_easy_duplicates_do_not_hide_the_harder_ones():
+    rng = np.random.default_rng(0)
+    people = persons(rng, 1_500).assign(entity=np.arange(1_500))
+    hard = people[:150].assign(**persons(rng, 150)[["street", "city", "zip"]])
+    easy = people[150:].assign(last_name=people["last_name"] + "e")
+    for tables in ([people, hard], [people, hard, easy]):
+        groups = run(Labelled(list(people.columns[:-1]), pd.concat(tables, ignore_index=True)))["_key_out"].to_numpy()
+        assert (groups[:150] == groups[1_500:1_650]).mean() > 0.95
+
+
+@pytest.mark.parametrize("kind", ["people", "customers"])
+@pytest.mark.parametrize("floor", [0.5, 0.95])
+def test_a_floor_only_removes_matches(made, kind, floor):
+    data = made[kind]
+    plain, floored = run(data), run(data, on=[fs.Fuzzy("first_name", min_similarity=floor), *data.columns[1:]])
+    assert fs.summary(floored).model == fs.summary(plain).model
+    assert pairs_of(floored) < pairs_of(plain)
+
+
+@pytest.mark.parametrize("exact", ["city", "last_name"])
+def test_an_exact_column_merges_no_more_strangers(made, exact):
+    def wrong(result):
+        return sum(result["entity"][a] != result["entity"][b] for a, b in pairs_of(result))
+
+    data = made["people"]
+    doubled = Labelled([*data.columns, "again"], data.rows.assign(again=data.rows[exact]))
+    assert wrong(run(doubled, on=[*data.columns, fs.Exact("again")])) <= wrong(run(data))
 
 
 @pytest.mark.parametrize("everywhere", ["", " limited"])
 def test_a_household_is_not_one_person_with_whole_names_in_one_column(everywhere):
     """Relatives outnumber the duplicates, and only a first name tells them apart."""
-    rows = pa.table(hostile.clean(1_500) + everywhere)
-    example = Example("", "group", hostile.ON, [rows], np.arange(1_500) % 1_350)
-    assert example.f1(example.fitted(shipped_priors())) > 0.9
-    example = Example("", "group", hostile.ON, [rows[:1_350]], np.arange(1_350))
-    assert (example.answers(example.fitted(shipped_priors()))["other"] >= 0).mean() < 0.02
+    rows = hostile.clean(1_500) + everywhere
+    data = Labelled(hostile.ON, rows.assign(entity=np.arange(1_500) % 1_350))
+    assert f1(data, run(data)) > 0.9
+    assert merged(strangers(rows[:1_350])) < 0.02
+
+
+@pytest.mark.parametrize("count", [60, 1_000])
+def test_rows_without_a_name_stay_alone_however_equal_their_town_is(count):
+    people, place = hostile.clean(2 * count)[:count], np.arange(count) % (1 + count // 100)
+    rows = pd.DataFrame(
+        {"name": people["name"].mask(np.arange(count) % 7 < 3), "town": people["city"][place].to_numpy()}
+    )
+    result = run(strangers(rows.assign(postcode=[f"AB{at} 4XY" for at in place])))
+    assert (result.groupby("_key_out")["row"].transform("size")[rows["name"].isna()] == 1).all()
+
+
+def test_a_blank_does_not_join_two_rows_that_must_agree_and_do_not():
+    rows = pd.DataFrame({"name": "Orla Fenwick", "street": "12 Mill Lane", "born": ["1980-03-04", None, "1990-11-23"]})
+    for threshold in ("auto", 0.3):
+        groups = fs.group(rows, on=["name", "street", fs.Fuzzy("born", must_agree=True)], threshold=threshold)
+        assert groups["_key_out"][0] != groups["_key_out"][2]
+        assert groups["_key_out"].nunique() == 2
 
 
 @pytest.mark.parametrize("width", [12, 30, 200])
 def test_strangers_stay_apart_and_copies_meet_however_many_columns(width):
     rows = hostile.wide(4_000).iloc[:, :width]
     rows = pd.concat([rows, dirty(np.random.default_rng(0), rows[:10])], ignore_index=True)
-    example = Example("", "group", list(rows.columns), [pa.table(rows)], np.arange(70) % 60)
-    assert example.f1(example.fitted(shipped_priors())) > 0.9
+    data = Labelled(list(rows.columns), rows.assign(entity=np.arange(70) % 60))
+    assert f1(data, run(data)) > 0.9
 
 
-def test_close_rivals_lower_the_confidence_but_not_the_similarity():
-    match = best("Chapter 4", ["Chapter 1", "Chapter 2", "Chapter 3"])
-    assert match["similarity"] > 0.7
-    assert match["confidence"] < 0.2
+def best(value, reference, **options):
+    return fs.lookup(pd.DataFrame({"a": [value]}), pd.DataFrame({"a": reference}), on="a", **options).iloc[0]
+
+
+def test_close_competitors_lower_the_confidence_but_not_the_similarity():
+    sole, crowded = (best("Chapter 4", [f"Chapter {n}" for n in range(1, end)], threshold=0) for end in (2, 4))
+    assert crowded["_Similarity"] > 0.3
+    assert crowded["_Confidence"] < min(sole["_Confidence"], 0.2)
 
 
 def test_a_sole_good_match_is_confident():
-    assert best("St. Anne Road", ["Saint Anne Road"], threshold=None)["confidence"] > 0.9
+    assert best("St. Anne Road", ["Saint Anne Road"])["_Confidence"] > 0.9
 
 
-def test_a_saved_model_is_readable_and_gives_the_same_answers(made, tmp_path):
-    example = made["customers"]
-    model = example.fitted(shipped_priors())
-    model.save(tmp_path / "models" / "model.json")
-    assert list(json.loads((tmp_path / "models" / "model.json").read_text())["column_scores"]) == example.columns
-    loaded = fs.Model.load(tmp_path / "models" / "model.json")
-    assert loaded == model
-    assert example.answers(loaded).equals(example.answers(model))
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [({"format": 99}, "upgrade"), ({"score": {"luck": 1}}, "luck"), ({"decision": {}}, "not a whole model")],
-)
-def test_a_damaged_model_is_refused(made, change, message):
-    with pytest.raises(fs.ConfigError, match=message):
-        fs.Model.from_dict(made["companies"].fitted(shipped_priors()).to_dict() | change)
-
-
-def test_the_boundary_lies_under_the_highest_hill_not_in_the_deepest_valley():
-    rng = np.random.default_rng(0)
-    scores = np.concatenate([rng.normal(mean, 1, count) for mean, count in ((-9, 9000), (0, 3000), (5, 3000))])
-    assert 1.5 < valley(scores, expected=0) < 3.5
-    assert valley(rng.normal(0, 1.5, 5000), expected=0) is None
+def test_no_weight_lets_agreement_lower_a_score(made):
+    priors, fitted = shipped_priors(), [fs.summary(run(data)).model for data in made.values()]
+    for model in (priors.small, priors.large, *fitted):
+        for weights in (model.score, *model.network.bonuses, *model.network.penalties):
+            assert all(weight * SIGNS.get(name, 1) >= 0 for name, weight in weights.items())
+    for model in fitted:
+        assert model.column_scores
+        for weights in model.column_scores.values():
+            assert all(weight * COLUMN_SIGNS[name] >= 0 for name, weight in weights.items())

@@ -1,0 +1,1 @@
+"""What `python -m benchmarks.priors` learns from, and how."""

@@ -1,0 +1,59 @@
+"""Words that are far commoner in a lookup's input than in its reference, such as "Common Stock" after every name.
+
+`_Similarity` weighs words by the reference alone, where these look rare. A model weighs them by the input.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fuzzyspark.arrays import find, first_seen, hash_strings, salted
+from fuzzyspark.blocking.scoring import Batch, ComparedPairs
+from fuzzyspark.blocking.search import Search
+from fuzzyspark.comparators.similarity import Comparison
+from fuzzyspark.comparators.statistics import TermStatistics
+
+LEAST_SHARE = 0.005  # of the input's records
+LEAST_RATIO = 2  # of that share to the reference's
+
+# For each column, each word's share of the input's records.
+FrequentWords = Mapping[str, Mapping[str, float]]
+
+
+def frequent_words(batch: Batch, columns: Sequence[str], statistics: TermStatistics) -> FrequentWords:
+    tokens, inputs = batch.scorer.tokens, np.unique(batch.ours)
+    ours = np.flatnonzero(find(tokens.record, inputs) >= 0)
+    ours = ours[first_seen(salted(tokens.term[ours], tokens.record[ours] << 16)) == np.arange(len(ours))]
+    counts = np.bincount(first_seen(tokens.term[ours]), minlength=len(ours))
+    # What is left once two standard errors are allowed for.
+    share = (counts - 2 * np.sqrt(counts) - 2) / max(len(inputs), 1)
+    theirs = statistics.frequency(tokens)[ours] / max(statistics.sampled, 1)
+    chosen = np.flatnonzero(share > np.maximum(LEAST_SHARE, LEAST_RATIO * theirs))
+    chosen = chosen[np.argsort(-share[chosen], kind="stable")]
+    found: dict[str, dict[str, float]] = {}
+    for column, word, part in zip(tokens.column[ours[chosen]], tokens.words(ours[chosen]), share[chosen], strict=True):
+        found.setdefault(columns[column], {})[word] = round(float(part), 4)
+    return found
+
+
+def compared_again(batch: Batch, words: FrequentWords, columns: Sequence[str], search: Search) -> ComparedPairs:
+    """The same pairs, of which those that hold any of the `words` are compared with the lower weights."""
+    listed = [(index, *item) for index, column in enumerate(columns) for item in words.get(column, {}).items()]
+    if not listed:
+        return batch
+    column, word, share = map(np.array, zip(*listed, strict=True))
+    terms, statistics = salted(hash_strings(pa.array(word)), column), search.statistics
+    statistics = replace(
+        statistics,
+        terms=np.append(terms, statistics.terms),
+        counts=np.append(share * statistics.sampled, statistics.counts),
+    )
+    scorer = replace(search, statistics=statistics).scorer(batch.texts)
+    holders = scorer.tokens.record[find(scorer.tokens.term, terms) >= 0]
+    again = np.flatnonzero((find(batch.ours, holders) >= 0) | (find(batch.theirs, holders) >= 0))
+    both = Comparison.concatenate([batch.comparison, scorer.compare(batch.ours[again], batch.theirs[again])])
+    latest = np.arange(len(batch.ours))
+    latest[again] = len(latest) + np.arange(len(again))
+    return ComparedPairs(scorer, batch.ours, batch.theirs, both.take(latest))

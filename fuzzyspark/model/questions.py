@@ -1,0 +1,29 @@
+"""Choose the pairs whose answers would teach a model most."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from fuzzyspark.model.model import BAR, ceiling
+from fuzzyspark.model.sample import Sample, Standing
+from fuzzyspark.model.saved import Lesson
+
+SHIFT_SPREAD = 2.0  # of the error of a boundary that was fitted without labels, in log odds
+REACH = 1.5  # how far the questions spread, in standard errors of the boundary
+
+
+def most_telling(
+    sample: Sample, standing: Standing, lesson: Lesson | None, count: int, askable: np.ndarray
+) -> np.ndarray:
+    """Pairs whose log odds lie where the boundary may be, with no record twice. Any first few are well spread too."""
+    pairs = standing.pairs[(askable & (ceiling(sample.features) > 0.5))[standing.pairs]]
+    odds, records = standing.every[pairs], np.stack([sample.left, sample.right], axis=1)[pairs]
+    spread = REACH * lesson.doubt if lesson else SHIFT_SPREAD
+    # Steps of the golden ratio fill the unit interval evenly.
+    levels = (0.5 + np.arange(min(count, len(odds))) * (np.sqrt(5) - 1) / 2) % 1
+    chosen, taken = [], np.zeros(len(odds), bool)
+    for target in BAR + spread * ndtri(0.03 + 0.94 * levels):
+        if taken.all():
+            break
+        chosen.append(pair := int(np.where(taken, np.inf, np.abs(odds - target)).argmin()))
+        taken |= np.isin(records, records[pair]).any(axis=1)
+    return pairs[chosen]

@@ -1,0 +1,39 @@
+"""Near misses that agree on all but a word of a name: the members of a household, or sister firms at one address."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzyspark.model.columns import ramp
+from fuzzyspark.model.features import COLUMN_FEATURES
+from fuzzyspark.model.model import Model
+from fuzzyspark.model.sample import Sample
+from fuzzyspark.model.weights import sigmoid
+
+RETYPED_SHARE = 0.25  # of true matches, at most, have a word of a name replaced
+RELATIVE_SCORE = -6.0
+FEW_PAIRS = 10
+
+
+def wary_of_relatives(prior: Model, sample: Sample) -> Model:
+    """Retyping seldom replaces a word of a name. Of the pairs that agree on all else, any more are relatives."""
+    features = sample.features
+    pairs, columns = features.comparison, features.columns
+    if len(prior.columns) < 2:
+        return prior
+    differs = pairs.compared & (np.maximum(pairs.columns, features.containment) < 0.5)
+    alike = pairs.compared & (differs.sum(axis=1)[:, None] == differs)
+    alike = alike * (sample.open * sigmoid(prior.scores(features) + 3))[:, None]
+    other_word = features.of_columns[COLUMN_FEATURES.index("other_word")]
+    # A lookup's best candidates may differ only in how two systems name things. Its runners-up are other things.
+    witness = (sample.standing(prior).top != np.arange(len(alike))) | (prior.task == "group")
+    replaced, kept = (alike * other_word)[witness].sum(axis=0), (alike * (1 - other_word)).sum(axis=0)
+    share = replaced / (replaced + kept + FEW_PAIRS) * (columns.naming & ~columns.addressing) * columns.terse
+    # Where nearly all are relatives, a blank name hides one too.
+    costs = zip(prior.columns, ramp(share, RETYPED_SHARE, 0.6), ramp(share, 0.5, 0.9), strict=True)
+    scores = {
+        name: {"other_word": round(float(word) * RELATIVE_SCORE, 4), "blank": round(float(blank) * RELATIVE_SCORE, 4)}
+        for name, word, blank in costs
+        if word
+    }
+    return replace(prior, column_scores=scores)
