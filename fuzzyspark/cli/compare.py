@@ -23,7 +23,7 @@ _COLUMNS = {
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s OLD NEW --key COLUMN [options]"
     parser.add_argument("old", metavar="OLD", help=f"the output of an SSIS package or an earlier run: {PLACE}")
-    parser.add_argument("new", metavar="NEW", help="the output to compare with it")
+    parser.add_argument("new", metavar="NEW", help="the output to compare with it, which is the input below")
     add = parser.add_argument_group("columns").add_argument
     add("--key", required=True, action="append", metavar="COLUMN", help="identifies an input row; repeat for several")
     for name, purpose in _COLUMNS.items():
@@ -33,12 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--reference", metavar="REFERENCE", help="a lookup's reference, so that the page shows each match in full")
     add("--out", metavar="CHANGES.csv", help="every row whose answer differs")
     add("--overwrite", action="store_true", help="replace these files if they exist")
-    add_source_options(parser)
+    for role in ("", "old", "reference"):  # NEW is the input
+        add_source_options(parser, role)
 
 
 def run(args: argparse.Namespace) -> list[str]:
-    places = {"old": args.old, "new": args.new} | ({"reference": args.reference} if args.reference else {})
-    steps = [source_step(args, name, place) for name, place in places.items()]
+    steps = [source_step(args, "old", args.old, "old"), source_step(args, "new", args.new)]
+    steps += [source_step(args, "reference", args.reference, "reference")] if args.reference else []
     outputs = [io.Destination(path=args.out, mode="overwrite" if args.overwrite else "error")] if args.out else []
 
     def compared(run: Run) -> list[str]:

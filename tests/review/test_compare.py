@@ -162,13 +162,25 @@ def test_results_that_cannot_be_compared_are_refused(old, message):
 
 def test_the_command_compares_files_and_writes_the_page_and_the_changes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    ORDERS.assign(_key_in=[1, 2, 3], _key_out=[1, 1, 3]).to_csv("old.csv", index=False)
+    ORDERS.assign(_key_in=[1, 2, 3], _key_out=[1, 1, 3]).to_csv("old.csv", sep="|", index=False)
     ORDERS.assign(_key_out=[70, 80, 90], _score=1.0).to_parquet("new.parquet")
     command = ["compare", "old.csv", "new.parquet", "--key", "id", "--report", "page.html", "--out", "changes.csv"]
-    command.insert(1, "--engine=local")
+    command[1:1] = ["--engine=local", "--old-delimiter=|"]
     main(command)
     assert "Old groups split: 1." in capsys.readouterr().out
     assert pd.read_csv("changes.csv").to_numpy().tolist() == [[1, 1, 70, "split"], [2, 1, 80, "split"]]
     assert "Kestrel Book Shop Ltd" in (tmp_path / "page.html").read_text(encoding="utf-8")
     with pytest.raises(SystemExit, match="exists"):
         main(command[:-2])
+
+
+def test_the_command_compares_two_tables_of_a_database(spark, postgres, capsys):
+    postgres.sql("""
+        CREATE TABLE old_matches AS SELECT * FROM (VALUES (1, 7), (2, 8), (3, NULL)) AS rows (id, customer);
+        CREATE TABLE new_matches AS SELECT * FROM (VALUES (1, 7), (2, 9), (3, 9)) AS rows (id, customer);
+    """)
+    login = [f"user={postgres.user}", f"password-env={postgres.password_env}"]
+    options = [f"--{role}{option}" for role in ("old-", "") for option in login]
+    options += ["--old-table=old_matches", "--table=new_matches", "--key=id", "--match=customer"]
+    main(["compare", postgres.url, postgres.url, *options])
+    assert "1 changed their match, 1 gained one" in capsys.readouterr().out
