@@ -1,4 +1,7 @@
-"""A customer master through thirty nights of changes, decisions, new settings and kills."""
+"""A customer master through thirty nights of changes, decisions, new settings and kills.
+
+The engines take turns on the state. FUZZYSPARK_TEST_ENGINE=local or spark gives one of them all the nights.
+"""
 
 import json
 import os
@@ -21,6 +24,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="kills a process
 NIGHTS, FIRST_ROWS, INSERTS, UPDATES, DELETES = 30, 2_400, 40, 8, 8
 SETTINGS = {10: {"synonyms": {"Rd": "Road"}}, 20: {"on": [name for name in PERSON if name != "zip"]}}
 KILLS = {7: "committing", 15: "grouped", 23: "merging"}
+ON_SPARK = (1, 7, 20)
 TABLES = """
 CREATE TABLE master (_group_id BIGINT PRIMARY KEY, last_name TEXT, phone TEXT, gone BOOLEAN NOT NULL DEFAULT FALSE);
 CREATE TABLE links (id TEXT PRIMARY KEY, _group_id BIGINT NOT NULL REFERENCES master);
@@ -80,8 +84,7 @@ def f1(rows, groups):
     return 2 * right / (found + true)
 
 
-@pytest.mark.parametrize("engine", ["local", "spark"])
-def test_thirty_nights(spark, spark_conf, database, tmp_path, engine):
+def test_thirty_nights(spark, spark_conf, database, tmp_path):
     rng, state = np.random.default_rng(3), str(tmp_path / "state")
     everyone = pd.read_parquet(generate("people", FIRST_ROWS + NIGHTS * INSERTS, 3, tmp_path) / "rows.parquet")
     rows, settings, links, decided, last_run = everyone[:FIRST_ROWS], {"on": PERSON}, {}, [], 0
@@ -91,6 +94,7 @@ def test_thirty_nights(spark, spark_conf, database, tmp_path, engine):
         decisions = corrections(rng, rows, links) if links else []
         (folder := tmp_path / str(night)).mkdir()
         rows[["id", *PERSON]].to_parquet(folder / "rows.parquet", index=False)
+        engine = os.environ.get("FUZZYSPARK_TEST_ENGINE", "spark" if night in ON_SPARK else "local")
         tonight = settings | {"state": state, "decisions": decisions}
         (folder / "night.json").write_text(json.dumps({"engine": engine, "settings": tonight, "login": database.login}))
         if night in KILLS:
