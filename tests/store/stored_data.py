@@ -68,9 +68,16 @@ def listed(frame):
 
 def collected(result, order=("id",)):
     """The result's rows, after which it is released."""
-    rows = pd.DataFrame(listed(result), columns=getattr(result, "column_names", None) or list(result.columns))
+    names = getattr(result, "column_names", None) or list(result.columns)
+    rows = pd.DataFrame(listed(result), columns=names, dtype=object)
     fs.release(result)
+    # Text stays as it is, since pandas 3 would turn its None into NaN.
+    rows = rows.astype({name: rows[name].infer_objects().dtype for name in names if not _is_text(rows[name])})
     return rows.sort_values(list(order), ignore_index=True)
+
+
+def _is_text(values):
+    return any(isinstance(value, str) for value in values)
 
 
 def stored_rows(index):
