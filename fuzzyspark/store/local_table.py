@@ -213,7 +213,10 @@ def _local_folder(path: str) -> Path:
 
 
 def _opened(folder: Path) -> DeltaTable | None:
-    return DeltaTable(folder) if any(folder.glob("_delta_log/*.json")) else None
+    try:
+        return DeltaTable(folder) if any(folder.glob("_delta_log/*.json")) else None
+    except DeltaError as error:
+        raise NeedsSpark(f"deltalake cannot open {folder} ({_first_line(error)}); open it with Spark") from None
 
 
 def _first_line(error: Exception) -> str:

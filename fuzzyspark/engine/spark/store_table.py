@@ -115,7 +115,12 @@ class SparkTable(StoreTable):
             .agg(F.collect_list(ROW).alias(ROW_NUMBERS))
             .withColumn(SECTION, F.lit(INVERTED_INDEX.name))
         )
-        writer = rows.unionByName(inverted_index, allowMissingColumns=True).write.format("delta")
+        # Spark Connect gives its strings a collation, which would go into Delta's schema and which only Spark can read.
+        plain = [
+            f"cast({quote(each.name)} as {spark_type(each.type).simpleString()}) as {quote(each.name)}"
+            for each in schema.SCHEMA
+        ]
+        writer = rows.unionByName(inverted_index, allowMissingColumns=True).selectExpr(*plain).write.format("delta")
         writer = writer.options(txnAppId=APPLICATION, txnVersion=commit.transaction, userMetadata=commit.note)
         if commit.replaces:
             writer = writer.options(overwriteSchema="true", **_SPARK_PROPERTIES).partitionBy(SECTION, SHARD)
