@@ -53,6 +53,7 @@ def local_session(conf: Mapping[str, str], verbose: bool) -> SparkSession:
         spark.sparkContext.setLogLevel("OFF")
         for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):  # each prints failures as JSON
             logging.getLogger(name).disabled = True
+        logging.getLogger().addFilter(lambda record: record.module != "java_gateway")  # Py4J's trace of a Ctrl-C
     return spark
 
 
