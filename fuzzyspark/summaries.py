@@ -87,7 +87,17 @@ class Summary:
 
     def decided(self) -> str:
         """What the decisions that the run was given did."""
-        return f"decisions: {self.decisions_applied:,} of {len(self.decisions):,} applied" if self.decisions else ""
+        if not self.decisions:
+            return ""
+        applied = f"decisions: {self.decisions_applied:,} of {len(self.decisions):,} applied"
+        if not (lesson := self.model.lesson if self.model and self.threshold == "auto" else None):
+            return applied
+        sample = f"{lesson.judged:,} sampled {'rows' if self.task == 'lookup' else 'pairs'}"
+        return (
+            f"{applied}; taught by {lesson.answers:,}, the model accepts {lesson.moved_in:,} more and "
+            f"{lesson.moved_out:,} fewer of {sample}, at an estimated precision of {lesson.precision:.1%} "
+            f"(95% interval {lesson.precision_low:.1%} to {lesson.precision_high:.1%})"
+        )
 
     def to_json(self) -> str:
         stored: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}

@@ -52,8 +52,7 @@ def page_content(engine: Engine, result: Frame, whole: Layout, replay: Replay | 
     extras = Extras(replay, layout) if replay and cards.cards else None
     if extras:
         extras.add_candidates(cards)
-    questions = extras.questions() if extras else []
-    _add_reasons([*questions, *cards.cards], layout)
+    _add_reasons(cards.cards, layout)
     more_rows, whole_reference = _more_rows(extras, decisions) if extras else ({}, False)
     content = {
         "task": layout.task,
@@ -61,7 +60,7 @@ def page_content(engine: Engine, result: Frame, whole: Layout, replay: Replay | 
         **_described(layout, sample.counts),
         "fieldsLeftOut": len(whole.fields) - len(layout.fields),
         "hasCandidates": extras is not None,
-        "questions": questions,
+        "questions": extras.questions() if extras else [],
         "moreRows": more_rows,
     }
     items = _fitting(cards.cards, MAX_DATA_BYTES - _size(content))

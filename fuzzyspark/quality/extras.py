@@ -11,13 +11,17 @@ from fuzzyspark.api.results import Replay
 from fuzzyspark.channels import COLUMN_SCORES, LEFT, RIGHT, Side
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.engine.values import TEXT, as_text
+from fuzzyspark.pipeline.questions import questions
 from fuzzyspark.quality.candidates import SHOWN, outsiders, runners_up
 from fuzzyspark.quality.cards import Card, Cards
+from fuzzyspark.quality.explain.rows import numbered_rows
+from fuzzyspark.quality.explain.scores import Asked
 from fuzzyspark.quality.layout import Layout
 from fuzzyspark.quality.reading import Reader
 from fuzzyspark.quality.shown import Row, Shape, as_rows, as_scores, fetched, fetched_if_few
 from fuzzyspark.quality.trace import key_columns, members_at, name_ids, rows_named, rows_with_contents
 
+QUESTIONS = 30
 SMALL_REFERENCE = 5_000
 MAX_DECIDED_ROWS = 2_000  # of each table, whose values are shown
 
@@ -44,7 +48,16 @@ class Extras:
                 card["candidates"].append(row | near)
 
     def questions(self) -> list[Card]:
-        return []
+        """None are asked unless the same run would learn from the answers."""
+        replay = self.replay
+        if not replay.options.fits_model or not len(pairs := questions(replay.trace, QUESTIONS)):
+            return []
+        ends = [(LEFT, pairs["left"].to_numpy()), (self.other, pairs["right"].to_numpy())]
+        reasons = Asked(replay, *(numbered_rows(replay, *end) for end in ends)).reasons()
+        return [
+            {"head": left, "members": [], "candidates": [right | {"why": why}]}
+            for left, right, why in zip(*(self._rows(*end) for end in ends), reasons, strict=True)
+        ]
 
     def small_reference(self) -> list[Row] | None:
         if self.other == LEFT or self.replay.outcome.statistics.records > SMALL_REFERENCE:

@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 import pytest
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 import fuzzyspark as fs
 
@@ -150,6 +150,35 @@ def test_the_run_that_the_slider_names_gives_what_it_promises(page, threshold, s
     assert first["Ref_no"][both].equals(second["Ref_no"][both])
     if threshold == "auto":
         assert page.slide_to(0).startswith('No setting lowers the bar of "auto"')
+
+
+@pytest.mark.parametrize("task", ["lookup", "group"])
+def test_the_page_opens_on_the_questions_and_the_next_one_says_what_they_did(page, task):
+    inputs, reference = products()
+    rows = pd.concat([inputs, reference.assign(id=reference["no"] + len(inputs)).drop(columns="no")])
+
+    def run(**settings):
+        if task == "group":
+            return fs.group(rows, "name", key="id", **settings)
+        return fs.lookup(inputs, reference, "name", **KEYS, **settings)
+
+    asked = fs.questions(first := run(), 30)[["left", "right"]].to_numpy().tolist()
+    answers = ["same" if (left - right) % len(inputs) == 0 else "different" for left, right in asked]
+    page.open(fs.review(first).html)
+    assert page.one("#prompt").text.startswith("Question 1 of 30") and len(page.all(".card")) == 1
+    ActionChains(page.driver).double_click(page.one(".different")).perform()
+    assert page.one("#prompt").text.startswith("Question 2 of 30")
+    page.press("u", *(answer[0] for answer in answers[:20]))
+    page.driver.refresh()
+    page.press(*(answer[0] for answer in answers[20:]))
+    assert page.one("#flags").text.endswith("--decisions decisions.csv")
+    assert page.downloaded_cells() == [[*map(str, pair), answer] for pair, answer in zip(asked, answers, strict=True)]
+
+    second = run(decisions=page.download())
+    lesson, said = fs.summary(second).model.lesson, page.open(fs.review(second).html).one("#learnt").text
+    assert "30 of 30 applied" in said and f"accepts {lesson.moved_in} more" in said
+    assert f"{lesson.precision_low:.1%} to {lesson.precision_high:.1%}" in said
+    assert page.one("#status").text.startswith("0 of 30 answered")
 
 
 def test_summaries_and_explanations_show_in_a_notebook(page):

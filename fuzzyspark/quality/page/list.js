@@ -107,8 +107,7 @@ function showState() {
 
 function showProgress() {
   const [count, answered] = [data.questions.length, data.questions.filter(isAnswered).length];
-  const purpose = data.run?.threshold === "auto" ? "The next run learns from the answers, for all its rows." : "The next run obeys the answers.";
-  fill("status", `${answered} of ${count} answered. These are the pairs that the run is least sure of. ${purpose}`);
+  fill("status", `${answered} of ${count} answered. The next run learns from your answers, for all its rows.`);
   fill("prompt", asking < count ? `Question ${asking + 1} of ${count}: are these two the same?` : "That was the last question.");
   byId("back").disabled = asking === 0;
   byId("skip").disabled = asking === count;
