@@ -28,7 +28,7 @@ from fuzzyspark.model.model import Model
 from fuzzyspark.roles import Roles
 from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, column_name, flag, refuse
 from fuzzyspark.store.following import checked_follow, followed_by
-from fuzzyspark.store.manifest import Manifest, differences, readings_of, spec_settings
+from fuzzyspark.store.manifest import Manifest, differences, spec_settings
 from fuzzyspark.store.resident import Resident, resident
 from fuzzyspark.store.schema import ROWS, TOKENS, schema_of
 from fuzzyspark.store.snapshot import Snapshot
@@ -86,15 +86,12 @@ class Index(StoredReference):
         if (parent := Snapshot.latest(table, "index")) and not overwrite:
             for difference in differences(manifest.settings, parent.manifest.settings, f"index at {table.path}"):
                 raise StoreError(f"{difference}; use that, or replace it with overwrite=True (--overwrite)")
-        model, spec = options.model, options.spec
+        model = options.model
         if train is not None:
             result = plan_lookup(train, reference, replace(settings, key=None, copy=[])).run()
-            model, spec = summary(result).model, replace(spec, on=summary(result).on)
+            model = summary(result).model
             release(result)
-        if model:
-            manifest = replace(
-                manifest, model=model.to_dict(), readings=readings_of(spec) if all(spec.readings) else []
-            )
+        manifest = replace(manifest, model=model.to_dict() if model else None)
         with working(table.engine):
             index = Index(build(table, parent, manifest, reference, settings.shards, overwrite), new_engine)
         index._reference = reference

@@ -60,9 +60,8 @@ def index_options(snapshot: Snapshot, settings: LookupSettings) -> Options[Looku
     names = [column.column for column in spec.fuzzy]
     model = manifest.fitted.renamed(names) if own_model and manifest.fitted else settings.model
     options = lookup_options(replace(settings, reference_key=manifest.settings["key"], model=model), spec)
-    if own_model or not all(options.known_spec.readings):
-        return replace(options, spec=spec.settled_as(manifest.spec.readings))
-    return replace(options, spec=options.known_spec)
+    readings = zip((spec if own_model else options.known_spec).readings, manifest.spec.readings, strict=True)
+    return replace(options, spec=spec.settled_as(given or stored for given, stored in readings))
 
 
 def _spec_for(snapshot: Snapshot, settings: LookupSettings) -> Spec:

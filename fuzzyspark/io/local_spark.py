@@ -49,6 +49,8 @@ def local_conf(short: bool = False) -> dict[str, str]:
         "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
         "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
         "spark.databricks.delta.snapshotPartitions": str(cores),
+        # Delta's VACUUM lists a table's folders in this many tasks, which is 10,000 by default.
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
     }
 
 

@@ -41,7 +41,8 @@ class IndexWriter:
     def build(self, rows: Flow) -> Snapshot:
         """Replace the index with one of some ROWS, which are kept."""
         # A model holds only for values that are read as they were when it was fitted.
-        spec = self.manifest.spec if self.manifest.model else declared_spec(self.manifest.settings)
+        model = self.manifest.fitted
+        spec = model.settled(self.manifest.spec) if model else declared_spec(self.manifest.settings)
         spec = settled(rows, spec, self.roles)
         records = tokenise(as_side(rows, LEFT), spec, {LEFT: self.roles})
         search = default_search(spec, statistics_of(records, LEFT, spec), rows.shards)

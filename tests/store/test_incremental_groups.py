@@ -62,7 +62,7 @@ def test_rounds_of_changes_end_as_a_full_run_does(tmp_path, segments, monkeypatc
         current = {key: row for key, row in current.items() if key not in picked[:10]} | {row[0]: row for row in given}
         batch = {"rows": table(given), "deleted": keys([*picked[:10], -1])}
         batch = {"rows": table(current.values()), "snapshot": True} if snapshot else batch
-        result = fs.group(**batch, state=state, shards=2 * round_, **options)
+        result = fs.group(**batch, state=state, shards=4 if round_ == 2 else None, **options)
         summary, rows = fs.summary(result), collected(result)
         after = members(dict(zip(rows["id"], rows["_group_id"], strict=True)))
         assert list(rows[["id", *ON]].itertuples(index=False, name=None)) == sorted(current.values())

@@ -58,6 +58,15 @@ def test_equals_a_direct_lookup(path, options):
     assert_as_direct(fs.Index.open(path), **options)
 
 
+def test_a_model_brings_its_kinds_of_value_to_an_index(tmp_path):
+    rows, probes = PEOPLE[:100], copies(2, PEOPLE[:100], 60, 10_000)
+    model = fs.summary(fs.lookup(table(probes), table(rows), [fs.Fuzzy(name, kind="code") for name in ON])).model
+    expected = fs.lookup(table(probes), table(rows), ON, model=model)
+    kept = fs.Index.build(table(rows), ON, tmp_path / "with", model=model)
+    assert {column.read_as.kind for column in kept.on} == {"code"} and fs.lookup(table(probes), kept).equals(expected)
+    assert fs.lookup(table(probes), fs.Index.build(table(rows), ON, tmp_path / "without"), model=model).equals(expected)
+
+
 def test_equals_an_exhaustive_lookup(tmp_path):
     index = fs.Index.build(table(PEOPLE[:100]), ON, tmp_path / "index", key="id")
     assert_as_direct(index, PEOPLE[:100], copies(2, PEOPLE[:100], 60, 10_000), exhaustive=True, threshold=0.5)

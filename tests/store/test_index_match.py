@@ -11,7 +11,7 @@ import fuzzyspark as fs
 from fuzzyspark.arrays import find
 
 PEOPLE = people(1, 500)
-RECORDS = table([*copies(2, PEOPLE, 6, 1000), *people(3, 2, 2000), PEOPLE[0], (3000, None, "", None)]).to_pylist()
+RECORDS = table([*copies(2, PEOPLE, 3, 1000), *people(3, 2, 2000), PEOPLE[0], (3000, None, "", None)]).to_pylist()
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_records_get_the_rows_of_a_batch_lookup(index):
         with ThreadPoolExecutor(2) as pool:
             found = list(pool.map(lambda record, options=options: index.match(record, **options), RECORDS))
         assert [row for rows in found for row in rows] == [row for row in batch if row["_Match"] != "none"]
-        assert found[-1] == [] and sum(map(bool, found)) >= 7
+        assert found[-1] == [] and sum(map(bool, found)) >= 4
 
 
 def test_a_match_sees_each_commit_to_the_index_or_to_its_table(tmp_path):

@@ -75,7 +75,7 @@ class Update:
             compacts, options, whole = False, replace(self.options, spec=search.spec), None
             options = replace(options, model=options.model or self.manifest.fitted)
         else:
-            compacts, options = True, replace(self.options, spec=settled(rows, self.options.spec, self.roles))
+            compacts, options = True, replace(self.options, spec=settled(rows, self.options.known_spec, self.roles))
             records = tokenise(as_side(rows, LEFT), options.spec, {LEFT: self.roles})
             search = group_search(records, options)
             whole = group_records(records, search, self.roles, options) if from_scratch or options.fits_model else None
