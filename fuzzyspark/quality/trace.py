@@ -20,11 +20,10 @@ HITS = Channel("hits", row=pa.int64(), name=pa.int64())
 
 def where(flow: Flow, channel: Channel, column: str, values: np.ndarray) -> pa.Table:
     """The rows on a channel whose `column` holds one of the `values`."""
-    return flow.only(channel).each(partial(having, channel, column, values)).table(channel).combine_chunks()
+    return flow.only(channel).each(partial(_having, channel, column, values)).table(channel).combine_chunks()
 
 
-def having(channel: Channel, column: str, values: np.ndarray, shard: int, parts: Parts) -> Iterator[Parcel]:
-    """A stage for `where`."""
+def _having(channel: Channel, column: str, values: np.ndarray, shard: int, parts: Parts) -> Iterator[Parcel]:
     yield channel.at(shard, parts[channel].filter(find(parts[channel][column].to_numpy(), values) >= 0))
 
 

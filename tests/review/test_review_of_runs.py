@@ -22,11 +22,12 @@ def sample_data(convert=lambda frame: frame):
 def findings(convert, **settings):
     orders, customers = sample_data(convert)
     matches = fs.lookup(orders, customers, ON, threshold=0.9, **KEYS, **settings)
-    groups = fs.group(customers, ["name", "street"], threshold=0.9, key="id", **settings)
+    groups = fs.group(customers, ["name", "street"], key="id", **settings)
     pages = [data_of(fs.review(result)) for result in (matches, groups)]
     for page in pages:  # ties fall by a hash of whole rows, in which the libraries' nulls differ
         page["items"].sort(key=lambda item: item["head"]["key"])
         page["moreRows"].get("right", []).sort(key=lambda row: row["key"])
+    assert pages[1]["questions"]
     evaluations = [str(fs.evaluate(matches, LABELS)), str(fs.evaluate(groups, "city"))]
     explanations = [fs.explain_many(matches, convert(LABELS)), fs.explain_many(groups, [(1, 2), (1, 30)])]
     return pages, evaluations, explanations
@@ -141,7 +142,7 @@ def stored_findings(convert, folder, **settings):
     orders, customers = sample_data(convert)
     index = fs.Index.build(customers, list(ON.values()), folder / "index", key="id")
     matches = fs.lookup(orders, index, ON, threshold=0.9, key="order_id", **settings)
-    groups = fs.group(customers, ["name", "street"], threshold=0.9, key="id", state=folder / "state", **settings)
+    groups = fs.group(customers, ["name", "street"], key="id", state=folder / "state", **settings)
     explanations = [fs.explain_many(matches, convert(LABELS)), fs.explain_many(groups, [(1, 2), (1, 30)])]
     return [offered(data_of(fs.review(result))) for result in (matches, groups)], explanations
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +12,9 @@ from fuzzyspark.arrays import find, firsts
 from fuzzyspark.channels import RIGHT, Side
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.errors import ConfigError, DataError, suggestion
+from fuzzyspark.pipeline.questions import picked
 from fuzzyspark.quality.explain.findings import shown
-from fuzzyspark.quality.trace import aligned, having, hits, key_columns, members_at, name_ids, numbers
+from fuzzyspark.quality.trace import aligned, hits, key_columns, members_at, name_ids, numbers
 
 RowName = object  # a key, or a mapping of columns to values
 
@@ -45,8 +45,7 @@ def named_rows(replay: Replay, side: Side, names: Sequence[RowName]) -> Rows:
 
 def numbered_rows(replay: Replay, side: Side, rows: np.ndarray) -> Rows:
     roles = replay.tables[side]
-    packed = replay.rows.only(side.rows).then(partial(having, side.rows, ROW, rows)).table(side.rows)
-    packed, members = aligned(packed, ROW, rows), members_at(replay, side, rows)
+    packed, members = picked(replay.rows, side.rows, ROW, rows), members_at(replay, side, rows)
     values = [packed[column].combine_chunks() for column in roles.texts]
     if _has_keys(replay, side):
         labels = (packed[roles.key] if roles.key else members["key_in"]).to_pylist()
