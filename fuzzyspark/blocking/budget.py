@@ -17,7 +17,7 @@ class Budget:
     window: int  # records compared under one key
     sketch_words: int  # of 64 bits
     candidates: int  # scored for each record
-    slack: float  # how far below the usual bar a candidate may promise
+    slack: float  # how far below the usual bar a candidate's sketch score may be
     margin: float  # how far below the record's best candidate
     everything: bool  # whether the reference is so small that every record is a candidate
 
@@ -39,7 +39,7 @@ class Budget:
         )
 
     def widened(self, records: int) -> "Budget":
-        """For a lookup. Past a million records keys grow crowded, and unlike a grouping it has no second way round."""
+        """For a lookup. Past a million records blocks grow oversized, and it has no second way round."""
         growth = float(np.clip(np.log10(max(records, 1)) - 6, 0, 1))
         return replace(
             self,

@@ -1,4 +1,4 @@
-"""The token join: records that post the same key are compared by their sketches, and the promising pairs go on."""
+"""The token join: records that post the same key are compared by their sketches, and the best pairs go on."""
 
 from collections.abc import Iterator
 
@@ -10,8 +10,8 @@ from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.blocking.keys import ORDER_BITS
 
 CHUNK_PAIRS = 200_000
-# A pair's promise is the correlation of its sketches, less this much for each doubling of the records under its key.
-CROWD_COST = 0.06
+# A pair's sketch score is the correlation of its sketches, less this much for each doubling of its block.
+BLOCK_COST = 0.06
 MEETING_GAIN = 0.07
 BAR = 0.18
 LEAST = 0.25  # once all its meetings are counted
@@ -35,13 +35,13 @@ class Postings:
 
 
 def join_with_itself(index: Postings, budget: Budget) -> tuple[pa.Table, int, int]:
-    """The promising pairs, lower id first, and how many comparisons were made and skipped."""
+    """The candidate pairs, lower id first, and how many comparisons were made and skipped."""
     shared = index.sizes > 1
     block, position = ranges(index.starts[shared], index.sizes[shared] - 1)
     sizes = index.sizes[shared][block]
     ahead = index.starts[shared][block] + sizes - position - 1
     counts = np.minimum(ahead, np.where(sizes > budget.window, budget.window // 2, budget.window))
-    left, right, sketch_score = _promising(index, position, index, position + 1, counts, sizes - 1, budget)
+    left, right, sketch_score = _candidates(index, position, index, position + 1, counts, sizes - 1, budget)
     return (
         pair_table(np.minimum(left, right), np.maximum(left, right), sketch_score),
         int(counts.sum()),
@@ -56,11 +56,11 @@ def join(probes: Postings, index: Postings, budget: Budget) -> tuple[pa.Table, i
     position = np.flatnonzero(blocks[block] == probes.key >> ORDER_BITS)
     starts, sizes = index.starts[block[position]], index.sizes[block[position]]
     counts = np.minimum(sizes, budget.window)
-    crowded = np.flatnonzero(sizes > counts)
-    nearest = np.searchsorted(index.key, probes.key[position[crowded]]) - budget.window // 2
-    starts[crowded] = np.clip(nearest, starts[crowded], (starts + sizes - counts)[crowded])
+    oversized = np.flatnonzero(sizes > counts)
+    nearest = np.searchsorted(index.key, probes.key[position[oversized]]) - budget.window // 2
+    starts[oversized] = np.clip(nearest, starts[oversized], (starts + sizes - counts)[oversized])
     return (
-        pair_table(*_promising(probes, position, index, starts, counts, sizes, budget)),
+        pair_table(*_candidates(probes, position, index, starts, counts, sizes, budget)),
         int(counts.sum()),
         int((sizes - counts).sum()),
     )
@@ -72,13 +72,13 @@ def pair_table(left: np.ndarray, right: np.ndarray, sketch_score: np.ndarray | f
     )
 
 
-def _promising(
+def _candidates(
     probes: Postings,
     position: np.ndarray,
     index: Postings,
     starts: np.ndarray,
     counts: np.ndarray,
-    crowd: np.ndarray,
+    block_size: np.ndarray,
     budget: Budget,
 ) -> tuple[np.ndarray, ...]:
     def scan() -> Iterator[tuple[np.ndarray, ...]]:
@@ -91,7 +91,7 @@ def _promising(
             overlap /= 64 * len(index.sketch)
             sketch_score = (overlap - probes.fill[ours][owner] * index.fill[theirs]) * index.scale[theirs]
             sketch_score *= probes.scale[ours][owner]
-            sketch_score -= (CROWD_COST * np.log2(crowd[part])).astype(np.float32)[owner]
+            sketch_score -= (BLOCK_COST * np.log2(block_size[part])).astype(np.float32)[owner]
             good = np.flatnonzero(sketch_score >= (-np.inf if budget.everything else BAR - budget.slack))
             if not budget.everything:
                 good = good[sketch_score[good] >= run_maximum(owner[good], sketch_score[good]) - budget.margin]
@@ -101,7 +101,7 @@ def _promising(
 
 
 def best_candidates(pairs: pa.Table, limit: int, margin: float, least: float = -np.inf) -> pa.Table:
-    """Each left record's most promising pairs, once each, as `left` and `right`."""
+    """Each left record's best pairs by sketch score, once each, as `left` and `right`."""
     ids, right, sketch_score = (pairs[column].to_numpy() for column in ("left", "right", "sketch_score"))
     left = find(ids, ids)
     # The top of an id and its bumps together tell the few partners of one record apart.

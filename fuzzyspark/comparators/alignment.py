@@ -12,6 +12,7 @@ from fuzzyspark.text.tokens import Tokens
 MOVED, JOINED, ACRONYM = 0.9, 0.98, 0.7
 FOUND = 0.6  # the credit from which a word has a counterpart
 SAME = 0.95  # and from which that is the same word, written another way
+MAX_WORD_BYTES = 200  # edit distance is quadratic, so longer words are either equal or unlike
 MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear in their length
 
 
@@ -42,6 +43,12 @@ class Side:
 
     def loose(self) -> np.ndarray:
         return np.flatnonzero(self.credit == 0)
+
+    def to_pair(self, tokens: Tokens) -> np.ndarray:
+        """The loose words that are worth comparing with each of the other side's."""
+        loose = self.loose()
+        loose = loose[rank_in_run(self.slot[loose]) < MAX_LOOSE_WORDS]
+        return loose[tokens.length[self.token[loose]] <= MAX_WORD_BYTES]
 
     def left_over(self) -> np.ndarray:
         return np.flatnonzero((self.credit < FOUND) | self.changed_number)
@@ -162,9 +169,7 @@ def _swapped_numbers(tokens: Tokens, side: Side) -> None:
 
 def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndarray], Likeness]) -> None:
     tokens, left, right = pairs.tokens, pairs.left, pairs.right
-    ours, theirs = (
-        loose[rank_in_run(side.slot[loose]) < MAX_LOOSE_WORDS] for side in (left, right) for loose in [side.loose()]
-    )
+    ours, theirs = (side.to_pair(tokens) for side in (left, right))
     if not len(ours) or not len(theirs):
         return
     counts = right.total(theirs)

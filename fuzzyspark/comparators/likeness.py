@@ -10,7 +10,6 @@ from fuzzyspark.text.normalise import POINT, is_digit
 from fuzzyspark.text.tokens import Tokens
 
 ABBREVIATION, INITIAL, SAME_NUMBER = 0.85, 0.7, 0.95
-MAX_WORD_BYTES = 200  # edit distance is quadratic, so longer words are either equal or unlike
 
 
 class Likeness(NamedTuple):
@@ -23,8 +22,7 @@ class Likeness(NamedTuple):
 
 def likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
     # A slip or an abbreviation leaves one end of a word alone.
-    same_end = (tokens.first[left] == tokens.first[right]) | (tokens.last[left] == tokens.last[right])
-    close = np.flatnonzero(same_end & (np.maximum(tokens.length[left], tokens.length[right]) <= MAX_WORD_BYTES))
+    close = np.flatnonzero((tokens.first[left] == tokens.first[right]) | (tokens.last[left] == tokens.last[right]))
     found = Likeness(np.zeros(len(left), np.float32), np.zeros(len(left), bool), np.zeros(len(left), bool))
     for whole, part in zip(found, _likeness(tokens, left[close], right[close]), strict=True):
         whole[close] = part

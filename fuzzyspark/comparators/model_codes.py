@@ -3,7 +3,7 @@
 import numpy as np
 
 from fuzzyspark.arrays import ranges
-from fuzzyspark.comparators.alignment import JOINED, Pairs, Side
+from fuzzyspark.comparators.alignment import JOINED, MAX_WORD_BYTES, Pairs, Side
 from fuzzyspark.comparators.likeness import ABBREVIATION
 from fuzzyspark.text.normalise import is_digit
 from fuzzyspark.text.tokens import Tokens
@@ -40,6 +40,7 @@ def _spelt(tokens: Tokens, ours: Side, theirs: Side) -> tuple[tuple[np.ndarray, 
     """(words, credits, partners) for our codes, and for their words that spell them."""
     codes = ours.loose()
     codes = codes[(code_strength(tokens, ours.token[codes]) > 0) & (tokens.length[ours.token[codes]] > SHORTEST)]
+    codes = codes[tokens.length[ours.token[codes]] <= MAX_WORD_BYTES]
     value = ours.value[codes]
     owner, word = ranges(
         np.searchsorted(theirs.value, value), np.minimum(tokens.cell_size[theirs.cells[value]], MAX_WORDS)

@@ -47,8 +47,8 @@ def pair_compound_names(pairs: Pairs) -> None:
     """Abdul Rahman is Abdelrahman, and Mary Ann is Marianne."""
     tokens, found = pairs.tokens, []
     for two, one in (pairs.sides, pairs.sides[::-1]):
-        first = np.flatnonzero((two.credit[:-1] + two.credit[1:] == 0) & (two.value[:-1] == two.value[1:]))
-        loose = one.loose()
+        first, loose = two.to_pair(tokens), one.to_pair(tokens)
+        first = first[:-1][(np.diff(first) == 1) & (np.diff(two.value[first]) == 0)]
         at = find(_initials(tokens, two, first), _initials(tokens, one, loose))
         first, whole = first[at >= 0], loose[at[at >= 0]]
         joined = tokens.words(two.token[first]) + tokens.words(two.token[first + 1])

@@ -1,4 +1,4 @@
-"""A record is what the matcher keeps of a row: its normalised fuzzy columns, and the gate that it must share."""
+"""A record is what the matcher keeps of a row: its normalised fuzzy columns, and its exact-match key."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

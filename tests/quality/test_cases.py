@@ -13,7 +13,6 @@ from benchmarks.training.tables import Labelled
 HERE = Path(__file__).parent
 CASES = [case for path in sorted(HERE.glob("*.json")) for case in json.loads(path.read_bytes())]
 MISSED = {
-    "a-moved-group": "its three towns are taken for people's names",
     "b-outweighed-lookup": "the small-table priors",
 }
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.columns import Reading
-from fuzzyspark.comparators.alignment import Pairs
+from fuzzyspark.comparators.alignment import MAX_WORD_BYTES, Pairs
 from fuzzyspark.comparators.base import FEW_COLUMNS, MOST, Evidence, Values, WholeComparator
 from fuzzyspark.comparators.kinds.number import read_number
 from fuzzyspark.comparators.kinds.phone import SAME_LINE, is_ending
@@ -21,7 +21,7 @@ from fuzzyspark.text.tokens import Tokens
 URLS, DOTTED, IDENTIFIERS = "URLs", "dotted", "identifiers"
 LOOKALIKE = 0.96
 SLIP, NEIGHBOUR = 0.9, 0.65  # of their spelling's score; codes that are given out in turn differ at their ends
-SHORTEST_SLIP, SHORTEST_PART, MAX_BYTES = 4, 5, 200
+SHORTEST_SLIP, SHORTEST_PART = 4, 5
 IDENTIFIER_LENGTH = 7
 SLIP_CONFLICT = 0.7  # the next code along is a slip away too
 _URL = r"(?i)^\s*(?:https?://\S+|(?:[\pL\d-]+\.)+[a-z]{2,12}(?:[/?#:]\S*)?)\s*$"
@@ -97,7 +97,7 @@ class Code(WholeComparator):
     def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ours, theirs = tokens.cell_offsets[left], tokens.cell_offsets[right]
         short, long = (each(tokens.length[ours], tokens.length[theirs]) for each in (np.minimum, np.maximum))
-        usable = (tokens.cell_size[left] == 1) & (tokens.cell_size[right] == 1) & (long <= MAX_BYTES)
+        usable = (tokens.cell_size[left] == 1) & (tokens.cell_size[right] == 1) & (long <= MAX_WORD_BYTES)
         edits = long.copy()
         edits[usable] = edit_distances(tokens.words(ours[usable]), tokens.words(theirs[usable]))
         neighbours = (tokens.last[ours] != tokens.last[theirs]) | (edits > 1) | (DOTTED in self.traits)

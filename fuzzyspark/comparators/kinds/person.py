@@ -1,7 +1,9 @@
 """Names of people: whole, or given names or surnames alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +42,7 @@ WHOLE_NAMES, GIVEN_NAMES, SURNAMES, OWN_SCRIPT = "whole names", "given names", "
 NICKNAME, TWO_NICKNAMES, GARBLED = 0.92, 0.75, 0.45
 OTHER_NAME, OTHER_INITIAL = 0.35, 0.7  # conflicts: people change their surnames, and drop their middle names
 KNOWN = 0.35  # of a column's values hold a listed name
+BOILERPLATE = 0.1  # of them hold such a word
 MOSTLY_LATIN = 0.7
 LONGEST, SHORT = 5, 0.85  # so many of the values have at most so many words, or they are lists of names
 _SUFFIX = r"(?i),\s*(?:[js]n?r|i{2,3}|iv|ph\.?d|m\.?d|esq|inc|ltd|llc)\.?\s*$"
@@ -56,17 +59,20 @@ class Person(WordComparator):
     @classmethod
     def recognises(cls, sample: Values) -> bool:
         """Many names are words too, so a column of names has more words that are only names than only words."""
-        values = [words for words in sample.split if len(words) <= LONGEST and "".join(words).isalpha()]
+        split = _without_boilerplate(sample)
+        values = [words for words in split if len(words) <= LONGEST and "".join(words).isalpha()]
         hashes = hashes_of(word if len(word) > 2 else "" for words in values for word in words)
         named, worded = name_lists().holding(hashes) > 0, dictionaries().holding(hashes) > 0
         owners = np.repeat(np.arange(len(values)), list(map(len, values)))
-        enough = len(set(owners[named])) >= KNOWN * len(sample)
-        short = sum(len(words) <= LONGEST for words in sample.split) >= SHORT * len(sample)
-        return enough and short and bool(4 * (worded & ~named).sum() < named.sum())
+        # Towns such as Kings Cross hold a surname too.
+        telling = (named & ~worded).any() or (name_lists().holding(hashes) & GIVEN > 0).any()
+        enough = telling and len(set(owners[named])) >= KNOWN * len(sample)
+        short = sum(len(words) <= LONGEST for words in split) >= SHORT * len(sample)
+        return bool(enough and short and 4 * (worded & ~named).sum() < named.sum())
 
     @classmethod
     def settle(cls, samples: Sequence[Values]) -> tuple[str, ...]:
-        values = samples[0].split
+        values = [words for words in _without_boilerplate(samples[0]) if words]
         lists = name_lists().holding(hashes_of(words[0] for words in values)) & (GIVEN | FAMILY)
         form = GIVEN_NAMES if (lists == GIVEN).sum() >= (lists == FAMILY).sum() else SURNAMES
         form = WHOLE_NAMES if 2 * sum(len(words) > 1 for words in values) >= len(values) else form
@@ -172,6 +178,14 @@ class Person(WordComparator):
             return f"{word.title()} and {partner.title()}: short for one name"
         heard = f"{word.title()}: sounds like {partner.title()}" if spelt_by_ear(word, partner) else None
         return super().word_remark(word, partner) or heard
+
+
+def _without_boilerplate(sample: Values) -> list[list[str]]:
+    """Each value's words, less a remark such as "(deceased)" that many of them share."""
+    counts = Counter(word for words in sample.split for word in words[1:])
+    common = [word for word, count in counts.items() if count >= max(BOILERPLATE * len(sample), LONGEST)]
+    remarks = set(compress(common, name_lists().holding(hashes_of(common)) == 0))
+    return [[word for word in words if word not in remarks] for words in sample.split]
 
 
 COMPARATOR = Person

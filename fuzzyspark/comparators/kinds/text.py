@@ -37,6 +37,7 @@ _SYMBOLS = (
 )
 _SPLIT_CODE = r"\b(\d{2,6})[-.](\d{4,6})[-.](\d{2,4})\b|\b(\d{3})-(\d{5,7})\b", r"\1\2\3\4\5"
 _DECIMAL_COMMA = rf"(?i)(^|\s)(\d+),(\d\d? ?(?:{UNIT})\b)", r"\1\2.\3"
+_MAY_HAVE_SYMBOLS = r"[+#]|[-−](?:$|[,;)/])|(?:^|[\s(])[-−]\d|\d,\d|\d[-.]\d{4}"
 
 
 class Text(WordComparator):
@@ -78,19 +79,14 @@ class Text(WordComparator):
                 typed = substituted(typed, pattern, words)
             return values.normalise(typed)
 
-        words = replaced(
-            values.words,
-            matching(values.typed, r"[+#]|[-−](?:$|[,;)/])|(?:^|[\s(])[-−]\d|\d,\d|\d[-.]\d{4}"),
-            spelt,
-            values.typed,
-        )
+        words = replaced(values.words, matching(values.typed, _MAY_HAVE_SYMBOLS), spelt, values.typed)
+        # A quantity becomes one word here, which the rewriter converts and parts again. "No. 5" is no negation.
         words = substituted(words, rf"(^| )({NUMBER}) ({UNIT})\b", r"\1\2\3")
         return self.rewriter(substituted(words, r"(^| )no (\d)", r"\1\2"))
 
     def weigh(self, tokens: Tokens, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return super().weigh(tokens, chosen, weights) * (
-            1 + np.float32(CODE_WEIGHT - 1) * code_strength(tokens, chosen)
-        )
+        boost = 1 + np.float32(CODE_WEIGHT - 1) * code_strength(tokens, chosen)
+        return super().weigh(tokens, chosen, weights) * boost
 
     def compare(self, pairs: Pairs) -> Evidence:
         pair_spelt_codes(pairs)
@@ -110,6 +106,7 @@ class Text(WordComparator):
         return found
 
     def families(self, tokens: Tokens, side: Side, words: np.ndarray) -> np.ndarray:
+        """A number is in the family of the unit that follows it, so that 16 mp is not set against 18 mm."""
         token, bit = side.token[words], self.vocabulary.bit
         families = super().families(tokens, side, words) | self.shapes(tokens, side, words)
         following = np.minimum(token + 1, len(tokens.cell) - 1)
