@@ -60,7 +60,8 @@ class GroupState:
         options = replace(options, decisions=decisions.as_decisions(decided))
         self.intake = Intake(None, "input", self.table.columns(manifest, given))
         roles = group_roles(self.intake, options)
-        seed = self.intake.column(settings.seed_ids) if settings.seed_ids and not parent else None
+        has_given_ids = manifest.facts["next_group"] > 1 or manifest.rows
+        seed = self.intake.column(settings.seed_ids) if settings.seed_ids and not has_given_ids else None
         pack_as_stored(given, self.intake, manifest.next_row)
 
         self.intakes, deleted_key = {GIVEN: given}, None

@@ -20,6 +20,7 @@ from fuzzyspark.store.snapshot import Snapshot
 from fuzzyspark.store.table import Commit, StoreTable
 
 REMEMBERED_WRITERS = 20
+_NOTED = "fuzzyspark "  # starts our notes in the table's history, which may have other people's too
 
 
 class LostRace(StoreError):
@@ -69,8 +70,8 @@ def past_restores(snapshot: Snapshot) -> Manifest:
     """A state's manifest, moved on past the runs and the group ids of commits that a RESTORE has taken back."""
     manifest, run, next_group = snapshot.manifest, snapshot.manifest.run, snapshot.manifest.facts["next_group"]
     for note in snapshot.table.notes():
-        if note.startswith('{"run": '):
-            noted = json.loads(note)
+        if note.startswith(_NOTED):
+            noted = json.loads(note.removeprefix(_NOTED))
             run, next_group = max(run, noted["run"]), max(next_group, noted["next_group"])
     return replace(manifest, run=run).with_facts(next_group=next_group)
 
@@ -86,7 +87,7 @@ def _publish(
     progress(0.9, "committing")
     earlier, last = (parent.manifest.writers, parent.manifest.transaction) if parent else ([], 0)
     manifest = replace(manifest, run=manifest.run + 1, writers=[*earlier, uuid4().hex][-REMEMBERED_WRITERS:])
-    note = json.dumps({"run": manifest.run, "next_group": manifest.facts.get("next_group", 0)})
+    note = _NOTED + json.dumps({"run": manifest.run, "next_group": manifest.facts.get("next_group", 0)})
     # A table that was restored to an earlier version remembers the later numbers, so they are passed over in turn.
     for transaction in count(last + 1):
         text = replace(manifest, transaction=transaction).to_json()

@@ -165,9 +165,10 @@ def test_existing_ids_seed_a_new_state(run, tmp_path):
     rows = pa.table({"id": range(6), "name": names, "old": ["70", "40", "5", "5", "5", " "]})
     with pytest.raises(fs.DataError, match="seed_ids column holds 'A-1'"):
         run(rows.set_column(2, "old", [["A-1"] * 6]), seed_ids="old")
+    assert run(rows[:0], seed_ids="old") == {}
     ids = run(rows, seed_ids="old")
     assert [ids[key] for key in range(4)] == [40, 40, 5, 5] and {ids[4], ids[5]} == {71, 72}
-    assert events(tmp_path / "names") == [(1, "merge", 70, 40, 1), (1, "split", 5, ids[4], 1)]
+    assert events(tmp_path / "names") == [(2, "merge", 70, 40, 1), (2, "split", 5, ids[4], 1)]
     assert run(rows, seed_ids="old") == ids
 
 
