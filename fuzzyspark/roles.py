@@ -20,6 +20,7 @@ class Roles:
     source: str | None = None  # as text, for `one_per`
     apart: bool = False  # whether even identical rows are records of their own
     consecutive: bool = False  # whether `key_in` counts the rows from 1
+    as_read: bool = False  # whether ids hash the prepared words; generated keys need those of the plain ones
     pinned: tuple[str, ...] = ()  # the keys of rows that decisions name, which are records of their own
 
 

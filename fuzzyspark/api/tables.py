@@ -43,6 +43,7 @@ def group_roles(intake: Intake, options: Options[GroupSettings]) -> Roles:
         source=settings.one_per and intake.text(settings.one_per),
         apart=settings.one_per is not None,
         consecutive=settings.consecutive_keys,
+        as_read=settings.key is not None or settings.consecutive_keys,
         pinned=options.decisions.keys(0, 1),
     )
 

@@ -52,7 +52,10 @@ def normalise_rows(spec: Spec, tables: Mapping[Side, Roles], shards: int, shard:
         sizes = np.sum([pc.binary_length(column).fill_null(0).to_numpy() + 1 for column in texts.columns], axis=0)
         pieces = [texts[part] for part in chunks(sizes, CHUNK_BYTES)] or [texts]
         rows = pa.concat_tables(pa.table(make_records([piece[c] for c in roles.texts], spec)) for piece in pieces)
-        hashes = np.where(rows["plain_blank"], table["content"].to_numpy().view(U64), rows["plain"])
+        blank, hashes = rows["plain_blank"], rows["plain"]
+        if roles.as_read:
+            blank, hashes = rows["blank"], salted(hash_strings(rows["text"]), rows["exact_key"].to_numpy())
+        hashes = np.where(blank, table["content"].to_numpy().view(U64), hashes)
         rows = rows.drop_columns(["plain", "plain_blank"]).append_column("hash", pa.array(hash_ids(mix(hashes))))
         labels = [roles.key] if roles.pinned else []
         for column in dict.fromkeys([ROW, "content", *dict(roles.ordering), *labels, roles.source]):

@@ -36,7 +36,7 @@ def neighbours(fresh: Flow, stored: Flow, index: Snapshot | None, clusterer: Clu
 
     Without an `index` whose keys can be used, all the `stored` rows are searched.
     """
-    roles, search = Roles(clusterer.roles.texts, typical=False), clusterer.search
+    roles, search = Roles(clusterer.roles.texts, typical=False, as_read=clusterer.roles.as_read), clusterer.search
     # A row may tie several groups together, so it keeps its lesser candidates too.
     search = replace(search, right=RIGHT, budget=replace(search.budget, margin=np.inf))
     ours = as_side(fresh, LEFT)
