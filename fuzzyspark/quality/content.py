@@ -145,7 +145,8 @@ def _described(layout: Layout, counts: Counter[str]) -> dict[str, Any]:
         for field in layout.fields
     ]
     keys = {"left": layout.key, "right": layout.reference_key and layout.in_reference(layout.reference_key)}
-    return {"columns": columns, "fields": fields, "keys": keys, "maxCharacters": MAX_CHARACTERS}
+    given = [option for option in ("key", "reference_key") if getattr(layout.summary, option, None)]
+    return {"columns": columns, "fields": fields, "keys": keys, "keysGiven": given, "maxCharacters": MAX_CHARACTERS}
 
 
 def _kind(field: Field) -> str:

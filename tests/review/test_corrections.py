@@ -78,6 +78,16 @@ def test_decisions_accumulate_even_through_a_spreadsheet(page):
     assert [cells[2] for cells in page.downloaded_cells()] == ["same"] * 3
 
 
+def test_a_key_of_several_columns(page):
+    def run(**settings):
+        return fs.lookup(BUYERS.assign(shop="a"), CUSTOMERS, "name", threshold=0.7, **keys, **settings)
+
+    keys = {"key": ["shop", "id"], "reference_key": "no"}
+    listed(page, run()).press("j", "2")
+    assert matches(run(decisions=page.download()))["=1"] == "02"
+    assert page.one("#flags").text == "--decisions decisions.csv"
+
+
 def test_a_second_match_for_one_input_is_caught(page):
     listed(page, look_up()).press("j", "s", "k", "2")
     assert page.texts("#contradiction button")[0].endswith("is the same as “Jonathan Whitfield” (01)")
@@ -171,7 +181,7 @@ def test_the_page_opens_on_the_questions_and_the_next_one_says_what_they_did(pag
     page.press("u", *(answer[0] for answer in answers[:20]))
     page.driver.refresh()
     page.press(*(answer[0] for answer in answers[20:]))
-    assert page.one("#flags").text.endswith("--decisions decisions.csv")
+    assert page.one("#flags").text == "--decisions decisions.csv"
     assert page.downloaded_cells() == [[*map(str, pair), answer] for pair, answer in zip(asked, answers, strict=True)]
 
     second = run(decisions=page.download())

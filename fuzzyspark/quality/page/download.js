@@ -28,7 +28,8 @@ function showNextRun(wanted) {
   if (byId("next-run").hidden || !keysKnown()) return;
 
   const withdrawn = withdrawnPairs().length;
-  const keys = isLookup ? [["key", keyName("left")], ["reference_key", keyName("right")]] : [];
+  const keyOptions = isLookup ? [["key", keyName("left")], ["reference_key", keyName("right")]] : [];
+  const keys = keyOptions.filter(([option]) => !data.keysGiven.includes(option));
   const options = [...keys, ["decisions", DECISIONS_FILE], ...(withdrawn ? [["withdrawn", WITHDRAWN_FILE]] : [])];
   const word = (value) => (/^\w[\w.-]*$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`);
   fill("flags", options.map(([name, value]) => `--${name.replace("_", "-")} ${word(value)}`).join(" "));
