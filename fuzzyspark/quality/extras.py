@@ -22,6 +22,7 @@ from fuzzyspark.quality.shown import Row, Shape, as_rows, as_scores, fetched, fe
 from fuzzyspark.quality.trace import key_columns, members_at, name_ids, rows_named, rows_with_contents
 
 QUESTIONS = 30
+LEAST_SIMILARITY = 0.15  # of any candidate but a card's best; the rest would only lengthen the page
 SMALL_REFERENCE = 5_000
 MAX_DECIDED_ROWS = 2_000  # of each table, whose values are shown
 
@@ -43,7 +44,8 @@ class Extras:
         for of, row in zip(found["of"].to_pylist(), self._judged(found), strict=True):
             card = cards.cards[cards.owners[of]]
             shown = [(other["key"], other["values"]) for other in (*card["members"], *card["candidates"])]
-            if len(card["candidates"]) < SHOWN and (row["key"], row["values"]) not in shown:
+            room = SHOWN if row["score"] >= LEAST_SIMILARITY else 1
+            if len(card["candidates"]) < room and (row["key"], row["values"]) not in shown:
                 near = {} if cards.rows[of] is card["head"] else {"near": card["members"].index(cards.rows[of])}
                 card["candidates"].append(row | near)
 

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
+from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.columns import Compared, Fuzzy
 from fuzzyspark.comparators.remarks import remarks
 from fuzzyspark.engine.values import TEXT
+from fuzzyspark.text.records import Spec, make_records
 
 SAME, SIMILAR, PARTLY, DIFFERENT = GRADES = "same", "similar", "partly matching", "different"
 LEAST_SIMILAR, LEAST_PARTLY = 0.7, 0.35  # of a column's similarity
@@ -29,12 +32,18 @@ def reasons(
     columns: Sequence[Compared], pairs: Sequence[Pair], remarked: Sequence[int], delimiters: str | None = None
 ) -> list[str]:
     """A phrase for each pair. Only those at the positions `remarked` are read closely, which takes far longer."""
-    graded = [tuple(map(_grade, *pair)) for pair in pairs]
+    graded = [list(map(_grade, *pair)) for pair in pairs]
     found: dict[int, Remarks] = defaultdict(dict)
     for index, column in enumerate(columns):
-        chosen = [at for at in remarked if graded[at][index] and pairs[at].left[index] != pairs[at].right[index]]
-        if chosen and isinstance(column, Fuzzy):
-            left, right = (pa.array([pairs[at][side][index] for at in chosen], TEXT) for side in (0, 1))
+        if not isinstance(column, Fuzzy):
+            continue
+        if unscored := [at for at, pair in enumerate(pairs) if graded[at][index] and pair.scores[index] == 0]:
+            spec = Spec((column,), delimiters)
+            blank = np.logical_or(*(make_records([side], spec)["blank"] for side in _values(pairs, unscored, index)))
+            for at in compress(unscored, blank):  # a placeholder, such as "unknown"
+                graded[at][index] = None
+        if chosen := [at for at in remarked if graded[at][index] and not _typed_alike(pairs[at], index)]:
+            left, right = _values(pairs, chosen, index)
             for at, said in zip(chosen, remarks(column, left, right, delimiters), strict=True):
                 if short := tuple(each for each in said if len(each) <= MAX_REMARK_CHARACTERS)[:MAX_REMARKS]:
                     found[at][index] = short
@@ -42,7 +51,15 @@ def reasons(
     kinds = [column.read_as.kind if isinstance(column, Fuzzy) else None for column in columns]
     phrase = partial(_phrase, [column.column.replace("_", " ") for column in columns], kinds)
     plain = cache(lambda grades: phrase(grades, {}))
-    return [phrase(grades, found[at]) if at in found else plain(grades) for at, grades in enumerate(graded)]
+    return [phrase(grades, found[at]) if at in found else plain(tuple(grades)) for at, grades in enumerate(graded)]
+
+
+def _values(pairs: Sequence[Pair], chosen: Sequence[int], column: int) -> list[pa.Array]:
+    return [pa.array([pairs[at][side][column] for at in chosen], TEXT) for side in (0, 1)]
+
+
+def _typed_alike(pair: Pair, column: int) -> bool:
+    return str(pair.left[column]).casefold() == str(pair.right[column]).casefold()
 
 
 def _grade(left: str | None, right: str | None, score: float | None) -> str | None:

@@ -10,6 +10,10 @@ def main(arguments):
     cli.main([*arguments, "--engine", "local"])
 
 
+def run(line):
+    main(line.split())
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -20,8 +24,8 @@ def folder(tmp_path, monkeypatch):
 def test_a_runs_command_line_is_explained_and_writes_nothing(folder, capsys):
     (folder / "out.csv").write_text("kept")
     (folder / "pairs.csv").write_text("left,right\n007,8\n'007,9\n")
-    run = "group rows.csv --on name --key id --threshold 0.8 --out out.csv --overwrite --summary s.json"
-    main(f"explain {run} --pairs pairs.csv".split())
+    command = "group rows.csv --on name --key id --threshold 0.8 --out out.csv --overwrite --summary s.json"
+    main(f"explain {command} --pairs pairs.csv".split())
     printed = capsys.readouterr().out
     assert (
         "'007' and '8': matched" in printed and "lost at threshold" in printed and "to keep it: threshold=" in printed
@@ -40,12 +44,12 @@ def test_rows_by_their_values_as_json(folder, capsys):
 
 def test_an_index_and_a_state_are_explained_and_left_as_they_are(folder, capsys):
     (folder / "new.csv").write_text("id,name\n10,Marlowe Quaille\n")
-    main("index build rows.csv --out index --on name --key id".split())
-    main("group rows.csv --on name --key id --threshold 0.8 --state groups --out out.csv".split())
+    run("index build rows.csv --out index --on name --key id")
+    run("group rows.csv --on name --key id --threshold 0.8 --state groups --out out.csv")
     files = sorted(folder.rglob("*"))
     capsys.readouterr()
-    main("explain lookup new.csv --index index --key id --threshold 0.8 --pair 10 9".split())
-    main("explain group new.csv --on name --key id --threshold 0.8 --state groups --pair 10 9".split())
+    run("explain lookup new.csv --index index --key id --threshold 0.8 --pair 10 9")
+    run("explain group new.csv --on name --key id --threshold 0.8 --state groups --pair 10 9")
     assert capsys.readouterr().out.count("'10' and '9': matched") == 2
     assert sorted(folder.rglob("*")) == files
 

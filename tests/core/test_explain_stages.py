@@ -83,6 +83,11 @@ def test_the_reason_is_in_a_persons_words():
     assert reason == "same born on; similar name (Bill: short for William); different home (moved house?)"
 
 
+def test_a_placeholder_is_not_called_different():
+    result = group([("Ida Voss", "541-555-0186"), ("IDA VOSS", "unknown")], on=["name", "phone"])
+    assert why(result, 0, 1).why == "same name"
+
+
 TWO = ["name", "city"]
 
 

@@ -57,7 +57,8 @@ def test_each_row_has_its_runners_up_and_a_small_reference_is_whole(keys):
     ranked = fs.lookup(orders, customers, ON, threshold=0, max_matches=4, **KEYS)
     best = ranked.groupby(["buyer", "street"])["_Similarity"].agg(lambda scores: scores.round(4).tolist()[:4])
     unmatched = [item for item in data["items"] if not item["members"]]
-    assert len(unmatched) > 3 and all(len(item["candidates"]) == 3 for item in unmatched)
+    assert len(unmatched) > 3 and all(item["candidates"] for item in unmatched)
+    assert max(len(item["candidates"]) for item in data["items"]) == 3
     for item in data["items"]:
         shown = [row["score"] for row in item["members"] + item["candidates"]]
         assert shown == pytest.approx(best[tuple(item["head"]["values"][:2])][: len(shown)], abs=2e-4)

@@ -41,7 +41,7 @@ function showColumns() {
         : none(placeholders ? "none" : "–"),
     ]),
   );
-  fill("columns", row("th", ["Column", "Weight", "Blank", "Placeholders"]), lines);
+  fill("columns", row("th", ["Column", "Weight", "Empty", "Placeholders"]), lines);
   const unpaired = data.fields.filter((field) => isLookup && field.kind !== "other" && field.right === null);
   byId("columns-note").textContent = sentences(
     data.run ? "Weight is a share of the evidence; blanks and placeholders give none." : "Weights and placeholders come from the run's summary: add --summary.",
