@@ -25,13 +25,14 @@ def similarity(left: Any, right: Any, *, kind: Kind = "text") -> Any:
     This is the scorer of `lookup`, but with no reference to say which words are rare, so they all count alike.
     Nor is the `kind` of value inferred, since a score must not depend on the other rows.
     """
+    left, right = ("" if _is_missing(side) else side for side in (left, right))
     sides, score = (left, right), partial(_similarities, Fuzzy("value", kind=kind))
     if "pyspark" in sys.modules:
         from fuzzyspark.engine.spark.functions import are_columns, of_two_texts
 
-        if are_columns(sides):
+        if all(side != "" for side in sides if isinstance(side, str)) and are_columns(sides):
             return of_two_texts(score, left, right)
-    if all(isinstance(side, str | None) for side in sides):
+    if all(isinstance(side, str) for side in sides):
         return float(score(*(pa.array([side], pa.string()) for side in sides))[0])
     series = left if not isinstance(left, str) else right
     library = _library_of(series)
@@ -42,6 +43,11 @@ def similarity(left: Any, right: Any, *, kind: Kind = "text") -> Any:
     if len(texts[0]) != len(texts[1]):
         raise ConfigError(f"similarity got {len(texts[0]):,} and {len(texts[1]):,} values; give columns of one length")
     return library.beside(series, pa.chunked_array([score(*texts)], pa.float64()))
+
+
+def _is_missing(value: Any) -> bool:
+    """As a cell of a pandas column of text may be."""
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and np.isnan(value))
 
 
 def _library_of(series: Any) -> Library:

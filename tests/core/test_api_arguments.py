@@ -38,7 +38,7 @@ SHARED = [
     ({"exhaustive": "false"}, "True or False"),
     ({"check_recall": "no"}, "True or False"),
     ({"key": "ID"}, "did you mean 'id'"),
-    ({"key": ["id", "name"]}, "string"),
+    ({"key": ["id", "nmae"]}, "did you mean 'name'"),
     ({"key": ""}, "one column's name"),
     ({"delimiters": [" ", ","]}, "one string"),
     ({"names": ["a"]}, "names is a list"),

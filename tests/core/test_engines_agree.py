@@ -44,11 +44,15 @@ LOOKUPS = [
 ]
 GROUPINGS = [
     {"on": COLUMNS, "check_recall": True, "shards": 2, **SHARED},
-    {"on": FLOORS, "threshold": 0.7, "canonical": "complete", "exhaustive": True},
+    {"on": FLOORS, "threshold": 0.7, "canonical": "complete", "exhaustive": True, "consecutive_keys": True},
     {"on": COLUMNS, "key": "id", "canonical": ["name desc"], "one_per": "system", "decisions": [(0, 1, "same")]},
 ]
-# These say where the work is done, or are compared by the tests of models and stores.
-ELSEWHERE = {"scratch", "memory", "model", "state", "deleted"}
+# Two runs on a state.
+NIGHTS = [
+    {"seed_ids": "id", "snapshot": True, "max_deleted": 0.9, "decisions": [(0, 1, "same")]},
+    {"deleted": [7], "withdrawn": [(0, 1)], "changed_since": 1, "dry_run": True},
+]
+WHERE = {"scratch", "memory"}  # which have tests of their own on each engine
 
 
 def numbered(rows):
@@ -73,9 +77,11 @@ def assert_equal(on_spark, local):
     fs.release(on_spark)
 
 
-@pytest.mark.parametrize(("settings", "cases"), [(LookupSettings, LOOKUPS), (GroupSettings, GROUPINGS)])
+@pytest.mark.parametrize(
+    ("settings", "cases"), [(LookupSettings, LOOKUPS), (GroupSettings, [*GROUPINGS, *NIGHTS, ["state"]])]
+)
 def test_every_option_has_a_case(settings, cases):
-    assert {each.name for each in fields(settings)} - ELSEWHERE == {name for case in cases for name in case}
+    assert {each.name for each in fields(settings)} - WHERE == {"model", *(name for case in cases for name in case)}
 
 
 @pytest.mark.parametrize("options", LOOKUPS, ids=range(len(LOOKUPS)))
@@ -88,6 +94,24 @@ def test_lookups(spark, options):
 def test_groupings(spark, options):
     rows = numbered(dirty(2, PEOPLE, 300) + [(None, None, None)] * 3)
     assert_equal(*(fs.group(table, **options) for table in both(spark, rows)))
+
+
+def test_a_saved_model(spark):
+    sources, references = both(spark, numbered(dirty(2, PEOPLE, 150))), both(spark, numbered(PEOPLE))
+    model = fs.summary(fs.lookup(sources[1][:90], references[1], COLUMNS)).model
+    assert_equal(*(fs.lookup(*tables, COLUMNS, model=model) for tables in zip(sources, references, strict=True)))
+
+
+def test_runs_on_a_state(spark, tmp_path):
+    rows = numbered(dirty(2, PEOPLE, 200))
+    for options, given in zip(NIGHTS, (rows[:150], rows[150:]), strict=True):
+        gone = both(spark, [rows[at] for at in options["deleted"]]) if "deleted" in options else (None, None)
+        assert_equal(
+            *(
+                fs.group(table, COLUMNS, key="id", state=tmp_path / name, **options | {"deleted": deleted})
+                for name, table, deleted in zip(("spark", "local"), both(spark, given), gone, strict=True)
+            )
+        )
 
 
 def test_every_type_in_any_time_zone(spark):

@@ -166,6 +166,7 @@ def test_similarity_of_series():
     scores = fs.similarity(left, pd.Series(["jayanth", "acme ltd", "x"]))
     assert list(scores.index) == [5, 5, 1] and 0.8 < scores.iloc[0] < 1 and list(scores[1:]) == [1, 0]
     assert fs.similarity("12", pa.array([12.0, None])).to_pylist() == [1, 0]
+    assert [fs.similarity("Ida", missing) for missing in (None, np.nan, pd.NA)] == [0, 0, 0]
 
 
 def test_nothing_imports_pyspark_and_two_strings_need_no_session():
