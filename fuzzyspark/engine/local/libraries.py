@@ -95,6 +95,8 @@ class Pandas(Library):
     def from_arrow(self, values: pa.ChunkedArray, like: Series | None = None) -> Series:
         import pandas as pd
 
+        if like is not None and isinstance(like.dtype, pd.PeriodDtype | pd.IntervalDtype):
+            like = None  # `to_arrow` made text of them
         if hasattr(getattr(like, "dtype", None), "__from_arrow__"):
             return pd.Series(like.dtype.__from_arrow__(values))  # type: ignore[union-attr]
         # NumPy's integers cannot be null, and floats would lose the last digits of an id.
@@ -110,7 +112,9 @@ class Pandas(Library):
         if positions.null_count and isinstance(series.dtype, np.dtype) and series.dtype.kind in "iub":
             series = series.astype(_nullable(series.dtype))
         if series.dtype == object:
-            return pd.Series(np.append(series.to_numpy(), np.array([None]))[positions.fill_null(-1).to_numpy()], dtype=object)
+            return pd.Series(
+                np.append(series.to_numpy(), np.array([None]))[positions.fill_null(-1).to_numpy()], dtype=object
+            )
         return pd.Series(series.array.take(positions.fill_null(-1).to_numpy(), allow_fill=True))
 
     def frame(self, names: Sequence[str], columns: Sequence[Series]) -> Frame:
