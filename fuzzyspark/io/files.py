@@ -58,9 +58,13 @@ def _holds_rows(destination: Destination) -> bool:
 
 
 def _like_those_there(rows: Rows, destination: Destination) -> Rows:
-    """The rows with the columns of the file or folder that they are added to. JSON Lines name each value anyway."""
-    if destination.kind == "jsonl" or not _holds_rows(destination):
+    """The rows with the columns of the file or folder that they are added to. JSON Lines may bring new ones."""
+    if not _holds_rows(destination):
         return rows
+    if destination.kind == "jsonl":
+        from fuzzyspark.io.json_lines import spelt_like
+
+        return spelt_like(rows, as_source(destination))
     existing = read_rows(as_source(destination), ()).schema
     if not destination.header:
         if len(existing) != len(rows.schema):

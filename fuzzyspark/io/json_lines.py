@@ -39,6 +39,17 @@ def read_json_lines(source: Source) -> Rows:
     return Rows(schema, (batch_of(objects, schema, source) for objects in _blocks(source)))
 
 
+def spelt_like(rows: Rows, folder: Source) -> Rows:
+    """With each name in the case that it has in the folder, going by the first line of each file."""
+    known: dict[str, str] = {}
+    for file in local_files(folder):
+        if file.local and file.local.is_file():
+            with open_text(file) as text:
+                known |= {name.casefold(): name for each in parsed([text.readline()], file, 1) for name in each}
+    schema = pa.schema([field.with_name(known.get(field.name.casefold(), field.name)) for field in rows.schema])
+    return rows if schema.names == rows.schema.names else rows.fitted(schema)
+
+
 def _blocks(source: Source) -> Iterator[list[Object]]:
     for file in local_files(source):
         with open_text(file) as text:

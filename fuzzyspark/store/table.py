@@ -11,7 +11,7 @@ from fuzzyspark.engine.flow import Channel, Flow
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.errors import ConfigError
-from fuzzyspark.io.paths import local_path
+from fuzzyspark.io.paths import local_path, require_native
 from fuzzyspark.store.following import Follower
 from fuzzyspark.store.manifest import Manifest
 
@@ -38,6 +38,7 @@ class StoreTable(ABC):
     follower: Follower
 
     def __init__(self, path: str) -> None:
+        require_native(path)
         self.path, self.folder = path, local_path(path)
         self.absolute_path = str(self.folder or path)
 

@@ -216,3 +216,14 @@ for delay in range(1, 41):
         print("stopped")
 """
     assert run_python(code, folder).stdout.split() == ["stopped"] * 40
+
+
+def test_appended_json_lines_take_the_folders_spelling(local):
+    local.save({"id": [1], "name": ["Ann"]}, "out", format="jsonl")
+    local.save({"NAME": ["Bob"], "Id": [2], "town": ["Bern"]}, "out", format="jsonl", mode="append")
+    local.save({"id": [3], "Town": ["Oslo"]}, "out", format="jsonl", mode="append")
+    assert sorted(io.read(None, io.Source(path="out", format="jsonl")).to_pylist(), key=lambda row: row["id"]) == [
+        {"id": 1, "name": "Ann", "town": None},
+        {"id": 2, "name": "Bob", "town": "Bern"},
+        {"id": 3, "name": None, "town": "Oslo"},
+    ]

@@ -161,3 +161,14 @@ def test_places_that_only_spark_reaches_are_refused(tmp_path, monkeypatch, place
     with pytest.raises(NeedsSpark, match="needs Spark"):
         fs.Index.build(table(OLD), ON, place)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="these are real places on Windows")
+@pytest.mark.parametrize("place", [r"\\nas\etl\store", r"C:\etl\store", "file:///C:/etl/store"])
+def test_elsewhere_a_windows_path_makes_no_store(tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(fs.ConfigError, match="Windows path"):
+        fs.Index.build(table(OLD), ON, place)
+    with pytest.raises(fs.ConfigError, match="Windows path"):
+        fs.group(table(OLD), state=place, **GROUPING)
+    assert not any(tmp_path.iterdir())
