@@ -22,7 +22,7 @@ from fuzzyspark.quality.comparison.result import Comparison, GroupComparison, Lo
 from fuzzyspark.quality.comparison.thresholds import nearest_threshold
 from fuzzyspark.quality.layout import column_names
 from fuzzyspark.quality.reading import result_reader
-from fuzzyspark.settings import Frame, Place
+from fuzzyspark.settings import Frame, Place, column_name
 
 
 def compare(
@@ -53,7 +53,11 @@ def compare(
         raise ConfigError("key is missing; name the column that identifies an input row in both results")
     engine = engine_for(new, scratch, role="new result")
     columns = _columns(old, "old result"), _columns(new, "new result")
-    task, old_answer, answer = answer_columns(*columns, keys, Named(match, old_match, reference_key, group, old_group))
+    named = Named(match, old_match, reference_key, group, old_group)
+    for argument, name in vars(named).items():
+        if name is not None:
+            column_name(argument, name)
+    task, old_answer, answer = answer_columns(*columns, keys, named)
     intakes, tables = {}, {}
     intakes[OLD], tables[OLD] = _table(engine, OLD, old, columns[0], task, keys, old_answer)
     intakes[NEW], tables[NEW] = _table(engine, NEW, new, columns[1], task, keys, answer)

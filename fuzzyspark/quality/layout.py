@@ -10,7 +10,7 @@ from fuzzyspark.engine import is_spark_frame
 from fuzzyspark.engine.intake import require_columns
 from fuzzyspark.engine.local.libraries import library_of
 from fuzzyspark.errors import ConfigError, suggestion
-from fuzzyspark.settings import Frame
+from fuzzyspark.settings import Frame, key_column
 from fuzzyspark.summaries import Summary
 
 ADDED = {
@@ -77,7 +77,8 @@ def read_layout(
         return name if name in present else None
 
     added = {default: name for default in ADDED[task] if (name := actual(default))}
-    key = key or (summary.key if summary else None)
+    key = key_column(key or (summary.key if summary else None))
+    reference_key = key_column(reference_key)
     if task == "group" and key and "_key_in" not in added:
         added["_key_in"] = key
     if missing := [name for name in NEEDED[task] if name not in added]:

@@ -69,3 +69,19 @@ def test_both_engines_write_a_key_alike(spark):
     on_spark = fs.group(spark.createDataFrame(rows.values.tolist(), schema), "name", key=key).toPandas()
     expected = {f"{each}|-7|2024-02-09|1.50|true" for each in KEYS}
     assert set(on_spark._key_in) == set(fs.group(rows, "name", key=key)._key_in) == expected
+
+
+def test_compare_takes_neither_a_part_of_the_key_nor_the_inputs_own_key_for_the_match():
+    rows = pa.table({"system": ["crm", "crm"], "id": [1, 2], "name": ["alder", "birch"]})
+    swapped = rows.set_column(1, "id", pa.array([2, 1]))
+    keys = {"key": ["system", "id"], "reference_key": ["system", "id"]}
+    old, new = (fs.lookup(rows, reference, "name", **keys)[:] for reference in (rows, swapped))
+    assert fs.compare(old, new, key=keys["key"]).changed == 2
+    labels = pa.table({"left": ["crm|1", "crm|2"], "right": ["crm|2", "crm|1"]})
+    assert fs.evaluate(new, labels, **keys).f1 == 1
+    with pytest.raises(fs.ConfigError, match="reference_key is a list"):
+        fs.compare(old, new, **keys)
+
+    old, new = (fs.lookup(rows, reference, "name", copy=["system", "id"], **keys) for reference in (rows, swapped))
+    with pytest.raises(fs.ConfigError, match="give match"):
+        fs.compare(old, new, key=keys["key"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fuzzyspark.engine.intake import require_columns
 from fuzzyspark.errors import ConfigError
+from fuzzyspark.settings import key_column
 from fuzzyspark.summaries import Summary
 
 PREFIX = "Ref_"
@@ -70,7 +71,8 @@ def answer_columns(old: Columns, new: Columns, keys: Sequence[str], named: Named
     else:
         ours = named.match or _copied_key(new, keys, named.reference_key)
         spellings = [ours, original(ours) + CLASH, PREFIX + original(ours), original(ours)] if ours else []
-        theirs = named.old_match or next((name for name in spellings if name in old.names and name not in keys), None)
+        found = (name for name in spellings if name in old.names and not _is_input_key(name, keys))
+        theirs = named.old_match or next(found, None)
     argument, what = ("group", "each row's group") if task == "group" else ("match", "the key of each row's match")
     if ours is None or theirs is None:
         result, argument = (new, argument) if ours is None else (old, f"old_{argument}")
@@ -98,6 +100,11 @@ def _copied_key(new: Columns, keys: Sequence[str], reference_key: str | None) ->
     """The copy of the reference's key or, where that is unknown, the only copied column or the key's namesake."""
     if reference_key := reference_key or (new.summary.reference_key if new.summary else None):
         name = new.find(PREFIX + reference_key, reference_key + CLASH, reference_key)
-        return None if name in keys else name
+        return None if _is_input_key(name, keys) else name
     copied = [name for name in new.names if name.startswith(PREFIX) or name.endswith(CLASH)]
-    return copied[0] if len(copied) == 1 else new.find(PREFIX + keys[0], keys[0] + CLASH)
+    namesake = key_column(keys) or ""
+    return copied[0] if len(copied) == 1 else new.find(PREFIX + namesake, namesake + CLASH)
+
+
+def _is_input_key(name: str | None, keys: Sequence[str]) -> bool:
+    return name in (*keys, key_column(keys))
