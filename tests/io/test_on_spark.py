@@ -3,6 +3,7 @@
 import os
 import tempfile
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -138,6 +139,13 @@ def test_a_folder_behind_a_uri_is_never_emptied_and_grows_by_one_file(spark, loc
     save(spark.range(0, 4, 1, 4).selectExpr("int(id) AS ID"), uri("out"), mode="append")
     assert len(list(folder.glob("out/part-*"))) == before + 1
     assert local.load("out")[1] == [(0, None), (1, None), (2, None), (3, None), (9, "Ann")]
+
+
+def test_the_local_engine_opens_a_delta_table_of_a_clients_strings(spark, local):
+    rows = [("Ann", [{"a.b": "x"}], None)]
+    save(spark.createDataFrame(rows, "name string, tags array<struct<`a.b`: string>>, none void"), "out.delta")
+    assert "collate" not in next(Path("out.delta/_delta_log").glob("*0.json")).read_text()
+    assert local.load("out.delta")[1] == rows
 
 
 def test_a_delta_table_behind_a_uri(spark, local, uri):

@@ -19,7 +19,7 @@ from fuzzyspark.io.paths import spark_path
 from fuzzyspark.io.spark.failures import condition_of
 from fuzzyspark.io.spark.file_output import SparkOutput
 from fuzzyspark.io.spark.places import require_shared
-from fuzzyspark.io.spark.values import JSON_OPTIONS, without_voids
+from fuzzyspark.io.spark.values import JSON_OPTIONS, with_plain_strings, without_voids
 
 _NO_TABLE = ("PATH_NOT_FOUND", "DELTA_MISSING_DELTA_TABLE", "DELTA_TABLE_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST")
 _EXACT_JSON = "map({})".format(", ".join(f'"{name}", "{value}"' for name, value in JSON_OPTIONS.items()))
@@ -70,7 +70,8 @@ class DeltaOutput(SparkOutput):
         self.writer(self.frame).mode(mode).save(spark_path(self.destination))
 
     def writer(self, frame: DataFrame, provider: str | None = "delta") -> DataFrameWriter:
-        writer = without_voids(frame).write.format(provider) if provider else without_voids(frame).write
+        writer = with_plain_strings(without_voids(frame)).write
+        writer = writer.format(provider) if provider else writer
         # A table without a format may be Delta too, as on Databricks. Other formats ignore these options.
         if needs_column_mapping(frame.columns) and not (self.exists and self.destination.mode == "append"):
             writer = writer.option("delta.columnMapping.mode", "name")

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fuzzyspark.engine.spark.frames import quoted
+from fuzzyspark.engine.spark.frames import quote, quoted
 from fuzzyspark.engine.spark.kinds import arrow_schema
 from fuzzyspark.io.csv_writer import FORMULA
 from fuzzyspark.io.files import SPARK_VERSION
@@ -44,6 +44,26 @@ def for_database(frame: DataFrame) -> DataFrame:
 def without_voids(frame: DataFrame) -> DataFrame:
     """A column of bare NULLs has no type that Parquet or Delta can store."""
     return _converted(frame, lambda column, kind: column.cast("string") if isinstance(kind, T.NullType) else column)
+
+
+def with_plain_strings(frame: DataFrame) -> DataFrame:
+    """Spark Connect names even the default collation of its strings. In Delta's schema, only Spark could read that."""
+
+    def convert(column: Column, kind: T.DataType) -> Column:
+        return column.cast(_in_sql(kind)) if _is_plain_throughout(kind) and "string" in kind.simpleString() else column
+
+    return _converted(frame, convert)
+
+
+def _in_sql(kind: T.DataType) -> str:
+    match kind:
+        case T.ArrayType():
+            return f"array<{_in_sql(kind.elementType)}>"
+        case T.MapType():
+            return f"map<{_in_sql(kind.keyType)}, {_in_sql(kind.valueType)}>"
+        case T.StructType():
+            return f"struct<{', '.join(f'{quote(field.name)}: {_in_sql(field.dataType)}' for field in kind.fields)}>"
+    return kind.simpleString()
 
 
 def without_guards(frame: DataFrame) -> DataFrame:
