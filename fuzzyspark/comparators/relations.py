@@ -28,8 +28,19 @@ _CONSONANTS = np.zeros(256, np.uint8)
 for _bit, _letters in enumerate((b"bpfvw", b"cgjkqsxz", b"dt", b"l", b"mn", b"r")):
     _CONSONANTS[list(_letters)] = 1 << _bit
 # Metaphone is made for English. These are the usual other ways to write a sound, and then any doubled letter.
-_HEARD_AS = {"w": "v", "kh": "k", "ck": "k", "sch": "sh", "dt": "t", "iy": "i", "y": "j", "ee": "i", "o": "u"}
-_BY_EAR = re.compile(r"w|kh|ck|sch|dt|iy|ee|^o|^y(?=[aeou])|(.)\1")
+_HEARD_AS = {
+    "w": "v",
+    "kh": "k",
+    "ck": "k",
+    "sch": "sh",
+    "dt": "t",
+    "th": "t",
+    "iy": "i",
+    "y": "j",
+    "ee": "i",
+    "o": "u",
+}
+_BY_EAR = re.compile(r"w|kh|ck|sch|dt|t?th|iy|ee|^o|^y(?=[aeou])|(.)\1")
 
 
 def each_pair(test: Callable[[str, str], float], tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:

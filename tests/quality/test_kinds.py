@@ -184,7 +184,9 @@ PIECES = [
 @pytest.mark.parametrize("options", [{}, {"ignore_case": False, "ignore_symbols": False, "ignore_accents": False}])
 def test_any_text_can_be_read_as_any_kind_and_scores_alike_either_way_round(kind, options):
     rng = random.Random(kind)
-    values = pd.Series([None, "", *("".join(rng.choices(PIECES, k=rng.randrange(1, 7))) for _ in range(120))])
+    values = pd.Series(
+        [None, "", *("".join(rng.choices(PIECES, k=rng.randrange(1, 7))) for _ in range(120))], dtype=object
+    )
     left, right = (pa.array(side) for side in (values.repeat(len(values)), pd.concat([values] * len(values))))
     remarks(fs.Fuzzy("value", kind=kind, **options), left[::7], right[::7])
     if not options:
