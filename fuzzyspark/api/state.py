@@ -105,6 +105,7 @@ class GroupState:
         own = [*lay_out.own, "group", "run"][: len(lay_out.own) + len(self.added_columns)]
         last = partial(state_rows, replace(lay_out, own=own), options.settings.changed_since)
         result = engine.frame(join_back(rows, outcome.answers, LEFT, lay_out.fetched), last, output)
+        result = engine.in_order_of(result, self.intakes[GIVEN], self.update.manifest.settings["key"])
         facts = {name: outcome.counts[name] for name in ("rows", "groups")}
         run.summarise(outcome, options, output, task="group", decisions_applied=len(self.update.decided), **facts)
         return result

@@ -71,5 +71,5 @@ def _ordering(intake: Intake, canonical: str | Sequence[str]) -> Ordering:
         name, direction = (directed[1], directed[2].lower()) if directed else (item, "asc")
         if canonical is item and name not in intake.names:
             raise ConfigError(f"canonical is {item!r}; use 'typical', 'complete' or a list of columns")
-        ordering.append((intake.sortable(name), f"{direction}ending"))
+        ordering += [(packed, f"{direction}ending") for packed in intake.sort_keys(name)]
     return tuple(ordering)

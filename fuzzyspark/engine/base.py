@@ -89,6 +89,10 @@ class Engine(ABC):
         types = [(f"c{index}", each.type) for index, each in enumerate(output.columns)]
         return self.small_frame(pa.schema(types).empty_table(), output)
 
+    def in_order_of(self, result: Frame, intake: Intake, key: str) -> Frame:
+        """A result that has the rows of an input and no others, with that input's order, labels and own values."""
+        return result
+
     def trim(self, *spared: Flow | None) -> None:  # noqa: B027
         """Free what has been kept, except the `spared` flows and what this engine's frames are read from."""
 

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from fuzzyspark.engine.packing import FILLED, Packer
+from fuzzyspark.engine.values import is_text, plain_type
 from fuzzyspark.errors import ConfigError, suggestion
 from fuzzyspark.settings import Frame
 
@@ -93,6 +94,13 @@ class Intake:
             return self.column(name)
         self.packer.orderings[packed := f"o{self.position(name)}"] = self.column(name)
         return packed
+
+    def sort_keys(self, name: str) -> list[str]:
+        """The same, after the numbers that a column of text spells. As text, "14" would come before "5"."""
+        if not is_text(plain_type(self.field(name).type)):
+            return [self.sortable(name)]
+        self.packer.numbers[packed := f"n{self.position(name)}"] = self.column(name)
+        return [packed, self.sortable(name)]
 
     def filled(self) -> str:
         """The packed column that counts each row's values that are not blank."""

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fuzzyspark.arrays import firsts
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.engine.rows import ROW, blocks, row_bytes, spaced
-from fuzzyspark.engine.values import as_text, as_type, is_filled, on_the_clock, plain_type, row_hashes
+from fuzzyspark.engine.values import as_numbers, as_text, as_type, is_filled, on_the_clock, plain_type, row_hashes
 
 CONTENT, FILLED = "content", "filled"
 MAX_VALUE_BYTES = 4_000_000
@@ -41,6 +41,7 @@ class Packer:
     clocks: dict[str, str] = field(default_factory=dict)
     given: dict[str, str] = field(default_factory=dict)  # texts that the engine has made already
     orderings: dict[str, str] = field(default_factory=dict)
+    numbers: dict[str, str] = field(default_factory=dict)
     joined: dict[str, tuple[str, ...]] = field(default_factory=dict)  # several packed texts as one
     matched: dict[str, str] = field(default_factory=dict)  # the packed columns to match on, and the users' names
     count_filled: bool = False
@@ -53,6 +54,7 @@ class Packer:
         added |= {name: rows[name] for name in self.given}
         added |= {name: as_text(on_the_clock(rows[source])) for name, source in self.clocks.items()}
         added |= {name: as_type(rows[source], plain_type(rows[source].type)) for name, source in self.orderings.items()}
+        added |= {name: as_numbers(rows[source]) for name, source in self.numbers.items()}
         for name, parts in self.joined.items():
             texts = [(added[part] if part in added else rows[part]).cast(pa.large_string()) for part in parts]
             joined = pc.binary_join_element_wise(*texts, pa.scalar(" ", pa.large_string()), null_handling="replace")

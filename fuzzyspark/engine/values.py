@@ -16,6 +16,7 @@ TEXT = pa.large_string()
 _NULL_HASH = U64(0x6A09E667F3BCC909)
 _HEX_DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8)
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+NUMBER_TEXT = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _LONGEST_PLAIN = 20  # a number with more digits than this on one side of its point keeps its exponent
 
 
@@ -80,6 +81,12 @@ def on_the_clock(instants: Values) -> pa.Array:
     encoded = pc.dictionary_encode(_unwrapped(instants))
     times = [moment.replace(tzinfo=None) for moment in encoded.dictionary.to_pylist()]
     return pa.array(times, pa.timestamp(instants.type.unit)).take(encoded.indices)
+
+
+def as_numbers(texts: Values) -> pa.Array:
+    """Null where the text is no number."""
+    texts = pc.ascii_trim_whitespace(as_text(texts))
+    return pc.ascii_ltrim(pc.if_else(pc.match_substring_regex(texts, NUMBER_TEXT), texts, None), "+").cast(pa.float64())
 
 
 def is_filled(values: Values) -> np.ndarray:

@@ -13,13 +13,12 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import firsts
 from fuzzyspark.engine.rows import ROW
-from fuzzyspark.engine.values import is_text
+from fuzzyspark.engine.values import NUMBER_TEXT, is_text
 from fuzzyspark.errors import DataError
 from fuzzyspark.rules import Rule
 
 # Numbers in text are read exactly, so that 0.1 + 0.2 is 0.3 and long ids keep their order.
 NUMBER = pa.decimal128(38, 12)
-_NUMBER_TEXT = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _TRUE = pa.array(["true", "t", "yes", "y", "1"])  # a result that was read back from a file has its flag as text
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -131,7 +130,7 @@ def _checked(texts: pa.ChunkedArray, read: pa.ChunkedArray, name: str, what: str
 def _numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """Null where the text is no number."""
     texts = pc.utf8_trim_whitespace(texts)
-    return _each_distinct(pc.if_else(pc.match_substring_regex(texts, _NUMBER_TEXT), texts, None), _decimal)
+    return _each_distinct(pc.if_else(pc.match_substring_regex(texts, NUMBER_TEXT), texts, None), _decimal)
 
 
 def _each_distinct(texts: pa.ChunkedArray, read: Callable[[str], Decimal | None]) -> pa.ChunkedArray:

@@ -146,6 +146,23 @@ def test_a_saved_model_repeats_the_run(tmp_path):
         fs.lookup(source, reference, "name", model=path)
 
 
+def test_numbers_in_text_choose_the_canonical_row_as_numbers(tmp_path):
+    rows = pd.DataFrame({"id": [1, 2, 3, 4, 5], "name": "Ida Voss", "visits": ["5", " 14", "many", None, "+2.5"]})
+    for order, chosen in (("visits desc", 2), ("visits", 5)):
+        for state in (None, tmp_path / order):
+            assert set(fs.group(rows, "name", key="id", canonical=[order], state=state)["_key_out"]) == {chosen}
+
+
+def test_a_state_gives_a_snapshot_back_in_its_order_and_with_its_index(tmp_path):
+    first = odd_pandas().drop(columns=[0, "things"])
+    second = first[::-1].assign(small=first["small"][::-1] + 1)
+    for rows in (first, second):
+        result = fs.group(rows, "name", threshold=0.8, key="big", state=tmp_path / "state", snapshot=True)
+        pd.testing.assert_frame_equal(result[list(rows)], rows)
+        groups = dict(zip(result["big"], result["_group_id"], strict=True))
+        assert groups[2**62 + 1] == groups[3] != groups[2] and fs.summary(result).groups == 3
+
+
 def test_a_cut_off_holds_for_the_confidence_that_is_returned():
     source, reference = pd.DataFrame({"name": ["Ida Voss"]}), pd.DataFrame({"name": ["Ida Voss"] * 4})
     assert fs.lookup(source, reference, "name")["_Confidence"][0] < 0.26

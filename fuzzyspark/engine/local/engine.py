@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fuzzyspark.arrays import chunks, runs
 from fuzzyspark.engine import is_spark_frame
@@ -18,7 +19,7 @@ from fuzzyspark.engine.local.spill import Workspace, held
 from fuzzyspark.engine.output import Output
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.engine.rows import BLOCK_BITS, PARTITION_BITS, ROW
-from fuzzyspark.engine.values import as_type, plain_type
+from fuzzyspark.engine.values import as_text, as_type, plain_type
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.settings import Frame, Place
 
@@ -99,6 +100,20 @@ class LocalEngine(Engine):
     def empty(self, output: Output) -> Frame:
         types = [pa.int64() if _is_by_reference(each) else each.type for each in output.columns]
         return self._frame(pa.table([pa.array([], kind) for kind in types], names=[""] * len(types)), output)
+
+    def in_order_of(self, result: Frame, intake: Intake, key: str) -> Frame:
+        library, columns = self.library, dict(self.library.columns(result))
+        given = as_text(intake.field(key).native.values)
+        found = pa.chunked_array([pc.index_in(given, value_set=as_text(library.to_arrow(columns[key])))])
+        if found.null_count or len(found) != len(result):
+            return result
+        rows = pa.chunked_array([np.arange(len(found))])
+        in_order = np.array_equal(found.to_numpy(), rows.to_numpy())
+        if library is ARROW:
+            return result if in_order else result.take(found)
+        own = {each.name: library.take(each.native.series, rows) for each in intake.fields}
+        added = {name: library.take(series, found) for name, series in columns.items() if name not in own}
+        return library.with_labels(library.frame([*own, *added], [*own.values(), *added.values()]), intake.frame, rows)
 
     def _frame(self, table: pa.Table, output: Output) -> Frame:
         columns = [self._series(table.column(index), each) for index, each in enumerate(output.columns)]
