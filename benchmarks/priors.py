@@ -21,7 +21,7 @@ import pandas as pd
 import fuzzyspark as fs
 from benchmarks import labelled
 from benchmarks.examples import Example, calibration_error, f1, model_for, run
-from benchmarks.training.fitting import fit_priors
+from benchmarks.training.fitting import fit_priors, small_expert
 from benchmarks.training.invented import Inventor
 from benchmarks.training.tables import Labelled, shapes
 from fuzzyspark.model.fit import calibrate
@@ -77,9 +77,10 @@ def main() -> None:
     found = {folder: labelled.discover([folder]) for folder in args.folders}
     sets = {name: members for each in found.values() for name, members in each.items()}
     examples = [example for name, members in sets.items() for example in examples_of(name, members)]
-    examples += invented_examples(args.vocabulary)
+    invented = list(invented_examples(args.vocabulary))
+    small, examples = small_expert(invented), examples + invented
     if args.write:
-        PRIORS.write_text(json.dumps(asdict(fit_priors(examples)), indent=1) + "\n")
+        PRIORS.write_text(json.dumps(asdict(fit_priors(small, examples)), indent=1) + "\n")
 
     families = {name: (name,) for name in sets}
     families |= {name: tuple(listed.split(",")) for listed in args.siblings for name in listed.split(",")}
@@ -88,7 +89,7 @@ def main() -> None:
         rows = {}
         for name, members in named.items():
             if (family := families[name]) not in without:
-                without[family] = fit_priors([each for each in examples if each.family not in family])
+                without[family] = fit_priors(small, [each for each in examples if each.family not in family])
             rows[name] = figures(members, without[family], args.answers)
         table = pd.DataFrame(rows).T.rename_axis(columns=folder.name)
         table.loc["mean"] = table.mean()

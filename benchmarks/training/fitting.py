@@ -17,8 +17,8 @@ from fuzzyspark.model.weights import Weights, added, sigmoid
 
 # For each expert, what the tables of each shape weigh together within one family.
 LARGE = {"whole": 0.4, "other task": 0.2, "few matches": 0.15, "fewer columns": 0.15, "small": 0.1, "no matches": 0.05}
-LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5, "tiny": 0.1}
-SMALL = {"tiny": 3.0, "invented": 0.3, "small": 0.03}
+LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5}
+SMALL = {"tiny": 3.0, "invented": 0.3}
 CARE = 1.5  # in a small table, a wrong match costs so many missed ones
 MEMBERS = {True: 2, False: 5}  # networks that are averaged; more are steadier, and a small table has the time
 CLERK = {"contradiction": -2.0}  # set, not fitted: with nothing else to go by, values that conflict are believed
@@ -60,9 +60,12 @@ def _chosen_pairs(examples: Sequence[Example], shapes: Mapping[str, float], care
     return chosen
 
 
-def fit_priors(examples: Sequence[Example]) -> Priors:
-    small, _ = _expert(_chosen_pairs(examples, SMALL, CARE), adapts=False)
-    small = replace(small, decisions={task: added(own, CLERK) for task, own in small.decisions.items()})
+def small_expert(invented: Sequence[Example]) -> Expert:
+    expert, _ = _expert(_chosen_pairs(invented, SMALL, CARE), adapts=False)
+    return replace(expert, decisions={task: added(own, CLERK) for task, own in expert.decisions.items()})
+
+
+def fit_priors(small: Expert, examples: Sequence[Example]) -> Priors:
     return Priors(small, *_expert(_chosen_pairs(examples, LARGE), adapts=True))
 
 

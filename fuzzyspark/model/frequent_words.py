@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import find, first_seen, hash_strings, salted
+from fuzzyspark.arrays import find, first_seen, hash_strings, ranges, salted
 from fuzzyspark.blocking.scoring import Batch, ComparedPairs
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.comparators.similarity import Comparison
@@ -17,20 +17,30 @@ from fuzzyspark.comparators.statistics import TermStatistics
 
 LEAST_SHARE = 0.005  # of the input's records
 LEAST_RATIO = 2  # of that share to the reference's
+CLOSE = 0.8  # a similarity
+BOILERPLATE = [0, 0.1, 0.3], [0, 0.1, 0.9]  # a word in a third of the input says as little as one in nearly all of it
 
 # For each column, each word's share of the input's records.
 FrequentWords = Mapping[str, Mapping[str, float]]
 
 
 def frequent_words(batch: Batch, columns: Sequence[str], statistics: TermStatistics) -> FrequentWords:
+    if not columns:
+        return {}
     tokens, inputs = batch.scorer.tokens, np.unique(batch.ours)
     ours = np.flatnonzero(find(tokens.record, inputs) >= 0)
-    ours = ours[first_seen(salted(tokens.term[ours], tokens.record[ours] << 16)) == np.arange(len(ours))]
+    held = salted(tokens.term, tokens.record << 16)
+    ours = ours[first_seen(held[ours]) == np.arange(len(ours))]
+    # A word that a close candidate has too is part of a name that many inputs share, and no boilerplate.
+    close = np.flatnonzero(batch.comparison.similarity >= CLOSE)
+    offsets = tokens.cell_offsets[:: tokens.width]
+    pair, theirs = ranges(offsets[batch.theirs[close]], np.diff(offsets)[batch.theirs[close]])
+    ours = ours[find(held[ours], salted(tokens.term[theirs], batch.ours[close][pair] << 16)) < 0]
     counts = np.bincount(first_seen(tokens.term[ours]), minlength=len(ours))
     # What is left once two standard errors are allowed for.
     share = (counts - 2 * np.sqrt(counts) - 2) / max(len(inputs), 1)
-    theirs = statistics.frequency(tokens)[ours] / max(statistics.sampled, 1)
-    chosen = np.flatnonzero(share > np.maximum(LEAST_SHARE, LEAST_RATIO * theirs))
+    usual = statistics.frequency(tokens)[ours] / max(statistics.sampled, 1)
+    chosen = np.flatnonzero(share > np.maximum(LEAST_SHARE, LEAST_RATIO * usual))
     chosen = chosen[np.argsort(-share[chosen], kind="stable")]
     found: dict[str, dict[str, float]] = {}
     for column, word, part in zip(tokens.column[ours[chosen]], tokens.words(ours[chosen]), share[chosen], strict=True):
@@ -48,7 +58,7 @@ def compared_again(batch: Batch, words: FrequentWords, columns: Sequence[str], s
     statistics = replace(
         statistics,
         terms=np.append(terms, statistics.terms),
-        counts=np.append(share * statistics.sampled, statistics.counts),
+        counts=np.append(np.interp(share, *BOILERPLATE) * statistics.sampled, statistics.counts),
     )
     scorer = replace(search, statistics=statistics).scorer(batch.texts)
     holders = scorer.tokens.record[find(scorer.tokens.term, terms) >= 0]

@@ -178,3 +178,11 @@ def test_no_weight_lets_agreement_lower_a_score(made):
         assert model.column_scores
         for weights in model.column_scores.values():
             assert all(weight * COLUMN_SIGNS[name] >= 0 for name, weight in weights.items())
+
+
+def test_a_name_that_many_inputs_share_is_no_boilerplate(made):
+    data, rng = made["companies"], np.random.default_rng(0)
+    firm = data.reference[data.reference["name"].str.count(" ") == 3][:1]
+    spellings = dirty(rng, firm[["name"]].iloc[[0] * 300]).assign(entity=firm["entity"])
+    result = run(replace(data, rows=pd.concat([spellings, data.rows[:100]], ignore_index=True)))[:300]
+    assert (result["Ref_entity"] == result["entity"]).fillna(False).mean() > 0.95
