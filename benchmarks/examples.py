@@ -47,7 +47,11 @@ class Example:
         pairs = pd.DataFrame({"left": batch.left, "right": batch.right}).reset_index()
         right = np.zeros(len(pairs), bool)
         right[pairs.merge(ends[0]).merge(ends[1])["index"]] = True
-        return Example(family, shape, *untrained(batch, drawn, search), right)
+        prior, sample = untrained(batch, drawn, search)
+        # Once the features are worked out, the records' words need not be held.
+        _ = sample.features.of_pairs
+        del sample.features.pairs
+        return Example(family, shape, prior, sample, right)
 
     def under(self, expert: Expert) -> fs.Model:
         return replace(

@@ -8,10 +8,13 @@ invented tables (training/invented.py) that are made from the word lists in the 
 
 import argparse
 import json
+import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 
@@ -34,22 +37,25 @@ SUBJECTS = ["person", "person", "person", "firm", "firm", "product", "product", 
 INVENTED = {"tiny": (1_680, 2, 14), "invented": (96, 30, 900)}  # how many tables, of how few and how many things
 
 
-def examples_of(family: str, members: Sequence[Path]) -> Iterator[Example]:
+def examples_of(family: str, members: Sequence[Path]) -> list[Example]:
+    examples = []
     for at, folder in enumerate(members):
         rng = np.random.default_rng(zlib.crc32(folder.name.encode()))
         for shape, data in shapes(Labelled.read(folder), rng, ROWS if len(members) == 1 else COLLECTION_ROWS):
             if len(data.rows) and (shape == "whole" or at % RESHAPED_MEMBERS == 0):
-                yield Example.of(family, shape, data)
+                examples.append(Example.of(family, shape, data))
+    return examples
 
 
-def invented_examples(vocabulary: Path) -> Iterator[Example]:
-    inventor, rng = Inventor(vocabulary, seed=0), np.random.default_rng(0)
+def invented_examples(vocabulary: Path) -> list[Example]:
+    inventor, rng, examples = Inventor(vocabulary, seed=0), np.random.default_rng(0), []
     for shape, (count, fewest, most) in INVENTED.items():
         for turn, at in (divmod(index, len(SUBJECTS)) for index in range(count)):
             data = inventor.table(SUBJECTS[at], int(fewest * (most / fewest) ** rng.random()))
             data = data.as_lookup(rng, present=0.6) if turn % 2 else data
             if len(data.rows):
-                yield Example.of(f"invented {SUBJECTS[at]}", shape, data)
+                examples.append(Example.of(f"invented {SUBJECTS[at]}", shape, data))
+    return examples
 
 
 def figures(members: Sequence[Path], priors: Priors, answers: int) -> Mapping[str, float]:
@@ -65,6 +71,12 @@ def figures(members: Sequence[Path], priors: Priors, answers: int) -> Mapping[st
     return {name: mean(values) for name, values in found.items()}
 
 
+def as_json(priors: Priors) -> str:
+    """With each weighted sum on one line."""
+    text = json.dumps(asdict(priors), indent=1)
+    return re.sub(r"\{[^{}]*\}", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
@@ -73,27 +85,27 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="replace the shipped priors")
     parser.add_argument("--left-out", action="store_true", help="score each set by priors that were fitted without it")
     parser.add_argument("--answers", type=int, default=0, help="score it after so many questions too")
+    parser.add_argument("--processes", type=int, help="default: one for each core")
     args = parser.parse_args()
     found = {folder: labelled.discover([folder]) for folder in args.folders}
     sets = {name: members for each in found.values() for name, members in each.items()}
-    examples = [example for name, members in sets.items() for example in examples_of(name, members)]
-    invented = list(invented_examples(args.vocabulary))
-    small, examples = small_expert(invented), examples + invented
-    if args.write:
-        PRIORS.write_text(json.dumps(asdict(fit_priors(small, examples)), indent=1) + "\n")
+    with ProcessPoolExecutor(args.processes) as pool:
+        invented, real = pool.submit(invented_examples, args.vocabulary), pool.map(examples_of, sets, sets.values())
+        examples = [*chain.from_iterable(real), *invented.result()]
+        small = small_expert(invented.result())
+        if args.write:
+            PRIORS.write_text(as_json(fit_priors(small, examples)))
 
-    families = {name: (name,) for name in sets}
-    families |= {name: tuple(listed.split(",")) for listed in args.siblings for name in listed.split(",")}
-    without: dict[tuple[str, ...], Priors] = {}
-    for folder, named in found.items() if args.left_out else ():
-        rows = {}
-        for name, members in named.items():
-            if (family := families[name]) not in without:
-                without[family] = fit_priors(small, [each for each in examples if each.family not in family])
-            rows[name] = figures(members, without[family], args.answers)
-        table = pd.DataFrame(rows).T.rename_axis(columns=folder.name)
-        table.loc["mean"] = table.mean()
-        print(table.to_string(float_format="{:.3f}".format, na_rep=""), flush=True)
+        families = {name: (name,) for name in sets}
+        families |= {name: tuple(listed.split(",")) for listed in args.siblings for name in listed.split(",")}
+        scored = {}
+        for family in dict.fromkeys(families.values()) if args.left_out else ():
+            priors = fit_priors(small, [each for each in examples if each.family not in family])
+            scored |= {name: pool.submit(figures, sets[name], priors, args.answers) for name in family}
+        for folder, named in found.items() if scored else ():
+            table = pd.DataFrame({name: scored[name].result() for name in named}).T.rename_axis(columns=folder.name)
+            table.loc["mean"] = table.mean()
+            print(table.to_string(float_format="{:.3f}".format, na_rep=""), flush=True)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ WEIGHT_SPREAD = 1.8  # of what errors in the weights add to a pair's log odds
 BIASES = {0: 0.7, 2: 0.1, 5: 0.2}
 HALF_TRUST = 100  # corrections, at which they stand for half of the mistakes
 FIRST_QUESTIONS = 10
+VETO_ANSWERS = 3  # the veto on contradictions starts with the weight of so many answers
 NEAR = 6.0  # log odds from the boundary, beyond which unanswered pairs play no part
 
 
@@ -48,6 +49,9 @@ def taught(model: Model, sample: Sample, answers: Answers) -> Model:
     if_fair = regression.fitted(answers.pairs, answers.same, np.ones(len(odds)), noise=WRONG_ANSWERS)
     if_corrections = regression.fitted(*_with_unanswered(before, near, answers), noise=0)
     model = regression.applied(fair * if_fair + (1 - fair) * if_corrections)
+    contradicted = sample.features.contradicted[answers.pairs]
+    upheld, overruled = contradicted @ ~answers.same + VETO_ANSWERS, fair * contradicted @ answers.same
+    model = replace(model, veto=round(float(model.veto * upheld / (upheld + overruled)), 4))
     return replace(model, lesson=_lesson(before, sample.standing(model), answers, count))
 
 

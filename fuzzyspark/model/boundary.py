@@ -65,16 +65,15 @@ def lookup_shift(best: np.ndarray, runners_up: np.ndarray, next_scores: np.ndarr
 def shape_of(scores: np.ndarray, records: float) -> Weights:
     """What a grouping's scores say of its doubtful pairs.
 
-    Near misses grow rarer as they near the matches. Where pairs do not, or where each record has several good ones,
+    Near misses grow rarer as they near the matches. Where pairs do not, and each record has several good ones,
     the doubtful ones are mostly matches themselves.
     """
     below, near, above = _density(scores, np.array([-2.5, 0, 2.5]), width=1)
     trust = (below + near + above) / (below + near + above + FEW_PAIRS)
-    return {
-        "sampled": trust,
-        "rise": trust * np.tanh(np.log((near + 2) / (below + 2)) + 0.5),
-        "crowding": trust * np.tanh((near + above) / max(records, 1)),
-    }
+    rise = np.tanh(np.log((near + 2) / (below + 2)) + 0.5)
+    crowding = np.tanh((near + above) / max(records, 1))
+    shape = {"sampled": 1, "fall": max(-rise, 0), "rise": max(rise, 0) * crowding, "crowding": crowding}
+    return {name: trust * value for name, value in shape.items()}
 
 
 def group_shift(scores: np.ndarray, odds: np.ndarray, records: float, weights: Weights) -> float:

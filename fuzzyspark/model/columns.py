@@ -59,6 +59,7 @@ class Columns:
         self.of_kind = {name: np.isin(np.array(kinds, str), members) for name, members in CONFLICT_KINDS.items()}
         self.records = statistics.records
         self.enough = np.float32(np.log(statistics.records + TINY_TABLE) + SPARE_EVIDENCE[task])
+        self.corroborated = float(ramp(statistics.words.sum(), 1, 2))
         self.terse = 1 - ramp(statistics.words, *PROSE_WORDS)
         self.prose = float(1 - self.terse.min(initial=1))
         self.of_table = {

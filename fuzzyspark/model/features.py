@@ -160,6 +160,11 @@ class Features:
         ]
 
     @cached_property
+    def contradicted(self) -> np.ndarray:
+        """1 where a clerk would be sure that the values name different things."""
+        return ramp(self.comparison.contradiction, 0.5, 0.8)
+
+    @cached_property
     def shortfall(self) -> np.ndarray:
         """The log of how many strangers would agree just as well, for want of a name that is blank."""
         pairs, columns = self.comparison, self.columns

@@ -59,6 +59,8 @@ def _placed(model: Model, sample: Sample, priors: Priors) -> Model:
     standing = sample.standing(model)
     if model.task == "group":
         shift = group_shift(standing.scores, standing.odds, sample.records, priors.group_shift)
+        # Lone words that look alike bear each other out in nothing.
+        shift = min(shift, shift * sample.features.columns.corroborated)
     else:
         shift = lookup_shift(standing.odds, standing.runners_up, standing.next_scores)
     withheld = {name: -share * max(shift, 0) for name, share in NO_BENEFIT[model.task].items()}

@@ -54,6 +54,7 @@ class Model:
     decision: Weights  # of FEATURES and COMPETITION_FEATURES
     column_scores: Mapping[str, Weights] = field(default_factory=dict)  # for each column, of COLUMN_FEATURES
     frequent_words: FrequentWords = field(default_factory=dict)
+    veto: float = 0.9  # the share of its probability that a pair loses if its values flatly contradict each other
     note: str = "priors only"
     lesson: saved.Lesson | None = None
     network: Network = field(default_factory=Network)
@@ -85,7 +86,7 @@ class Model:
 
     def probability(self, pairs: ComparedPairs, search: Search) -> np.ndarray:
         features = self.features(pairs, search)
-        return _bounded(self.pair_odds(features, self.scores(features)), features, slice(None))
+        return self._bounded(self.pair_odds(features, self.scores(features)), features, slice(None))
 
     def candidate_odds(self, features: Features, left: np.ndarray, texts: np.ndarray) -> tuple[Competition, np.ndarray]:
         """Each candidate's log odds were the better ones gone, in the order of the competition."""
@@ -97,7 +98,7 @@ class Model:
         """For all the candidates of some input records."""
         features, comparison = self.features(batch, search), batch.comparison
         competition, odds = self.candidate_odds(features, batch.left, batch.right_text)
-        alone = _bounded(odds, features, competition.order)
+        alone = self._bounded(odds, features, competition.order)
         confidence, clearest = competition.confidence(alone)
         # Several equally good rows may be the reference's own duplicates; several equally poor ones are no match.
         good = (comparison.similarity >= GOOD) & ~comparison.changed_number.any(axis=1)
@@ -107,6 +108,13 @@ class Model:
             competition.spread(confidence) / competition.copies,
             competition.spread(accepted),
         )
+
+    def _bounded(self, odds: np.ndarray, features: Features, pairs: np.ndarray | slice) -> np.ndarray:
+        """Whatever was fitted, equal records match. Those with nothing in common or too little do not, nor twins."""
+        similarity = features.comparison.similarity[pairs]
+        probability = sigmoid(odds) * (similarity > 0) * (1 - self.veto * features.contradicted[pairs])
+        probability = np.where(similarity == 1, np.maximum(probability, 0.99), probability)
+        return np.minimum(probability, ceiling(features)[pairs])
 
     def shifted(self, odds: float) -> "Model":
         return replace(self, decision=added(self.decision, {"constant": odds}))
@@ -170,10 +178,3 @@ class Model:
 def ceiling(features: Features) -> np.ndarray:
     """The most probable that pairs can be, however well they agree, where blanks leave too little evidence."""
     return sigmoid(3 * (EVEN_SHORTFALL - features.shortfall))
-
-
-def _bounded(odds: np.ndarray, features: Features, pairs: np.ndarray | slice) -> np.ndarray:
-    """Whatever was fitted, equal records match, those with nothing in common do not, and nor does too little."""
-    similarity = features.comparison.similarity[pairs]
-    probability = np.where(similarity == 1, np.maximum(sigmoid(odds), 0.99), sigmoid(odds) * (similarity > 0))
-    return np.minimum(probability, ceiling(features)[pairs])
