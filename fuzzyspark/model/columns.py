@@ -60,6 +60,8 @@ class Columns:
         self.records = statistics.records
         self.enough = np.float32(np.log(statistics.records + TINY_TABLE) + SPARE_EVIDENCE[task])
         self.corroborated = float(ramp(statistics.words.sum(), 1, 2))
+        # Among very many columns some also conflict by chance.
+        self.narrow = np.float32(np.interp(len(weights), (2 * MAX_VOTES, 4 * MAX_VOTES), (1, 0)))
         self.terse = 1 - ramp(statistics.words, *PROSE_WORDS)
         self.prose = float(1 - self.terse.min(initial=1))
         self.of_table = {

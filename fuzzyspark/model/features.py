@@ -162,7 +162,7 @@ class Features:
     @cached_property
     def contradicted(self) -> np.ndarray:
         """1 where a clerk would be sure that the values name different things."""
-        return ramp(self.comparison.contradiction, 0.5, 0.8)
+        return ramp(self.comparison.contradiction, 0.5, 0.8) * self.columns.narrow
 
     @cached_property
     def shortfall(self) -> np.ndarray:

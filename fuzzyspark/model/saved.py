@@ -48,7 +48,7 @@ def network_of(stored: Mapping[str, Any]) -> Network:
 def _from_format_1(stored: Mapping[str, Any]) -> Mapping[str, Any]:
     """It had the two weighted sums alone, and read every column as plain words."""
     readings = [vars(PLAIN)] * len(stored["columns"])
-    return {**stored, "readings": readings, "frequent_words": {}, "veto": 0, "lesson": None, "network": vars(Network())}
+    return {**stored, "readings": readings, "frequent_words": {}, "lesson": None, "network": vars(Network())}
 
 
 def _fields(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def _fields(stored: Mapping[str, Any]) -> dict[str, Any]:
         "decision": _checked(stored["decision"], FEATURES + COMPETITION_FEATURES, required=["score"]),
         "column_scores": {name: _checked(own, COLUMN_FEATURES) for name, own in stored["column_scores"].items()},
         "frequent_words": {name: _checked(words, words) for name, words in stored["frequent_words"].items()},
-        "veto": float(stored["veto"]),
+        "veto": float(stored.get("veto", 0)),
         "note": stored["note"],
         "lesson": stored["lesson"] and Lesson(**stored["lesson"]),
         "network": network_of(stored["network"]),
