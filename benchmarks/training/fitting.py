@@ -17,7 +17,7 @@ from fuzzyspark.model.weights import Weights, added, sigmoid
 
 # For each expert, what the tables of each shape weigh together within one family.
 LARGE = {"whole": 0.4, "other task": 0.2, "few matches": 0.15, "fewer columns": 0.15, "small": 0.1, "no matches": 0.05}
-LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5}
+LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5, "tiny": 0.1}
 SMALL = {"tiny": 3.0, "invented": 0.3}
 CARE = 1.5  # in a small table, a wrong match costs so many missed ones
 MEMBERS = {True: 2, False: 5}  # networks that are averaged; more are steadier, and a small table has the time

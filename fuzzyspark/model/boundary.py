@@ -16,9 +16,10 @@ LOOKUP_SPREAD = 2.3  # of the shift, from one table to another
 MOST_LENIENT = 6.0
 HALF_TRUST = 25  # input records, at which half of the shift is made
 DECOY_EVIDENCE = 20.0  # records are not independent witnesses, so any sample counts as this many
-GAP_EVIDENCE = 25.0  # likewise, for the boundary lying where scores are few
+GAP_EVIDENCE = 20.0  # likewise, for the boundary lying where scores are few
 UNSEEN_DECOY = 0.7  # a runner-up that the search passed over, as a share of the usual one that it found
 FEW_DECOYS = 10
+MOST_BELIEVED = 0.7  # if the priors believe in the best candidates of more inputs, the decoys do not overrule them
 DUPLICATE_SCORE, DUPLICATE_SHARE = 0.5, 0.08  # so many runners-up this good show that the reference has duplicates
 
 GROUP_SPREAD = 0.8  # of the shift, about the one that the shape of the scores predicts
@@ -58,21 +59,22 @@ def lookup_shift(best: np.ndarray, runners_up: np.ndarray, next_scores: np.ndarr
     shift = SHIFTS @ posterior(np.where(SHIFTS > MOST_LENIENT, -np.inf, evidence), LOOKUP_SPREAD)
     # A duplicate of the right row is no decoy, and no reason to be strict.
     duplicates = sigmoid(2 * (next_scores - DUPLICATE_SCORE)).mean() / DUPLICATE_SHARE
+    believed = sigmoid(2 * best).mean() / MOST_BELIEVED
     # And without any decoys there is no reason to be lenient.
-    return float(trust * shift * (seen.sum() / (seen.sum() + FEW_DECOYS) if shift > 0 else 1 / (1 + duplicates**4)))
+    return float(trust * shift * (seen.sum() / (seen.sum() + FEW_DECOYS) if shift > 0 else 1 / (1 + duplicates**4 + believed**8)))
 
 
 def shape_of(scores: np.ndarray, records: float) -> Weights:
     """What a grouping's scores say of its doubtful pairs.
 
-    Near misses grow rarer as they near the matches. Where pairs do not, and each record has several good ones,
+    Near misses grow rarer as they near the matches. Where pairs do not, or where each record has several good ones,
     the doubtful ones are mostly matches themselves.
     """
     below, near, above = _density(scores, np.array([-2.5, 0, 2.5]), width=1)
     trust = (below + near + above) / (below + near + above + FEW_PAIRS)
     rise = np.tanh(np.log((near + 2) / (below + 2)) + 0.5)
     crowding = np.tanh((near + above) / max(records, 1))
-    shape = {"sampled": 1, "fall": max(-rise, 0), "rise": max(rise, 0) * crowding, "crowding": crowding}
+    shape = {"sampled": 1, "rise": rise, "crowding": crowding}
     return {name: trust * value for name, value in shape.items()}
 
 
@@ -80,7 +82,10 @@ def group_shift(scores: np.ndarray, odds: np.ndarray, records: float, weights: W
     """The shift that the shape of the scores predicts, drawn towards a nearby gap in the log odds."""
     shape = shape_of(scores, records)
     expected = UNSEEN_GAIN * sum(weights.get(name, 0) * value for name, value in shape.items())
-    gap = -GROUP_GAP_EVIDENCE * np.log(_density(odds, -SHIFTS, width=0.8) + FEW_PAIRS / 2)
+    height = np.log(_density(odds, -SHIFTS, width=0.8) + FEW_PAIRS / 2)
+    # A gap has pairs on both sides. The emptiness above the best pairs is none.
+    rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
+    gap = GROUP_GAP_EVIDENCE * (rim - height)
     return float(SHIFTS @ posterior(gap, GROUP_SPREAD, expected + UNSEEN_SHIFT * shape["sampled"]))
 
 
