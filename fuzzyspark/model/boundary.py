@@ -19,7 +19,7 @@ DECOY_EVIDENCE = 20.0  # records are not independent witnesses, so any sample co
 GAP_EVIDENCE = 20.0  # likewise, for the boundary lying where scores are few
 UNSEEN_DECOY = 0.7  # a runner-up that the search passed over, as a share of the usual one that it found
 FEW_DECOYS = 10
-MOST_BELIEVED = 0.7  # if the priors believe in the best candidates of more inputs, the decoys do not overrule them
+MOST_BELIEVED = 0.3  # if the priors believe in the best candidates of more inputs, the decoys do not overrule them
 DUPLICATE_SCORE, DUPLICATE_SHARE = 0.5, 0.08  # so many runners-up this good show that the reference has duplicates
 
 GROUP_SPREAD = 0.8  # of the shift, about the one that the shape of the scores predicts

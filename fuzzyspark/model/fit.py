@@ -22,7 +22,7 @@ from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.weights import added, sigmoid
 
 ROUNDS = 3
-# Dirty data excuses slips and blanks, but not values that name another person or thing: so much of a lenient shift is
+# Dirty data excuses slips and blanks, but not values that name another person: so much of a lenient shift is
 # withheld from those. Only answers can overrule that.
 NO_BENEFIT = {"lookup": {"person_conflict": 1.0, "date_conflict": 0.5}, "group": {}}
 DOUBT = 1.0  # the usual error of a fitted boundary, in log odds
