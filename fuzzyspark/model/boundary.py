@@ -61,7 +61,9 @@ def lookup_shift(best: np.ndarray, runners_up: np.ndarray, next_scores: np.ndarr
     duplicates = sigmoid(2 * (next_scores - DUPLICATE_SCORE)).mean() / DUPLICATE_SHARE
     believed = sigmoid(2 * best).mean() / MOST_BELIEVED
     # And without any decoys there is no reason to be lenient.
-    return float(trust * shift * (seen.sum() / (seen.sum() + FEW_DECOYS) if shift > 0 else 1 / (1 + duplicates**4 + believed**8)))
+    return float(
+        trust * shift * (seen.sum() / (seen.sum() + FEW_DECOYS) if shift > 0 else 1 / (1 + duplicates**4 + believed**8))
+    )
 
 
 def shape_of(scores: np.ndarray, records: float) -> Weights:

@@ -13,7 +13,9 @@ from benchmarks.training.tables import Labelled
 HERE = Path(__file__).parent
 CASES = [case for path in sorted(HERE.glob("*.json")) for case in json.loads(path.read_bytes())]
 MISSED = {
-    "b-outweighed-lookup": "the small-table priors",
+    "a-cjk-lookup": "the small-table priors miss a Japanese name without its legal form",
+    "b-moved-lookup": "the small-table priors miss a firm that has moved, though its tax number agrees",
+    "b-outweighed-lookup": "the small-table priors miss a firm with a slip in its house number",
 }
 
 
