@@ -261,8 +261,11 @@ def test_pandas_batches_may_differ_in_order_and_in_the_types_that_pandas_makes_u
 
 def test_pandas_periods_and_intervals_are_stored_as_text(tmp_path):
     rows = pd.DataFrame({"id": [1], "name": ["alder"], "month": [pd.Period("2024-03")], "ages": [pd.Interval(18, 30)]})
-    result = fs.group(rows, "name", key="id", state=tmp_path / "state")
-    assert result[["month", "ages"]].values.tolist() == [["2024-03", "(18, 30]"]]
+    options = {"on": "name", "key": "id", "state": tmp_path / "state"}
+    # A result that has just the input's rows takes its columns from the input.
+    assert_frame_equal(fs.group(rows, **options)[rows.columns], rows)
+    result = fs.group(rows.assign(id=2), **options)
+    assert result[["month", "ages"]].values.tolist() == [["2024-03", "(18, 30]"]] * 2
 
 
 def test_a_timestamp_key_is_the_same_in_any_time_zone(tmp_path):
