@@ -13,6 +13,7 @@ from fuzzyspark.comparators.base import Values
 from fuzzyspark.comparators.kinds import KINDS, comparator_class
 from fuzzyspark.text.normalise import is_placeholder
 from fuzzyspark.text.records import Spec
+from fuzzyspark.text.repair import as_unicode
 from fuzzyspark.text.rewriting import TEXT
 
 SAMPLE_VALUES, MAX_REPEATS = 500, 20
@@ -34,7 +35,7 @@ def infer_kinds(spec: Spec, samples: Sequence[Sequence[pa.Array]]) -> Spec:
     A column that is settled already stays as it is.
     """
     return spec.settled_as(
-        column.reading or _reading(spec, column, [table[at].cast(TEXT).drop_null() for table in samples])
+        column.reading or _reading(spec, column, [as_unicode(table[at].cast(TEXT).drop_null()) for table in samples])
         for at, column in enumerate(spec.on)
         if isinstance(column, Fuzzy)
     )

@@ -14,7 +14,7 @@ from fuzzyspark.columns import PLAIN, Compared, Exact, Fuzzy, Reading, column_fr
 from fuzzyspark.comparators.base import Values
 from fuzzyspark.comparators.kinds import comparator_for
 from fuzzyspark.text.normalise import END, among, blanked, is_placeholder, normalise, normalise_exact, split_words
-from fuzzyspark.text.repair import repaired, romanise_alphabets
+from fuzzyspark.text.repair import as_unicode, repaired, romanise_alphabets
 from fuzzyspark.text.rewriting import TEXT, Rewrite, Rewriter, replaced
 from fuzzyspark.text.synonyms import one_form
 
@@ -64,7 +64,7 @@ class Spec:
     def read(self, typed: pa.Array, column: Fuzzy) -> tuple[pa.Array, pa.Array]:
         """Each value's plain words, which generated keys rest on, and those that its comparator prepares."""
         encoded = strings_of(*flat(typed)).dictionary_encode()
-        typed = encoded.dictionary
+        typed = as_unicode(encoded.dictionary)
         words = split_words(typed, column, self.delimiters)
         plain = self._synonyms(column, lambda terms: terms)(blanked(words, is_placeholder(words)))
         prepared = plain if column.read_as == PLAIN else self._prepared(typed, column, words)

@@ -16,6 +16,16 @@ OTHER_SCRIPTS = "\u0590-\u109f\u3040-\u9fff\uac00-\ud7af"
 _HAN_NAME = re.compile(r"^\s*([\u3400-\u9fff\uac00-\ud7af])\s*([\u3400-\u9fff\uac00-\ud7af]{1,2})\s*$")
 
 
+def as_unicode(values: pa.Array) -> pa.Array:
+    """A Spark string may hold any bytes. Those that are not UTF-8 become U+FFFD."""
+    try:
+        values.validate(full=True)
+    except pa.ArrowInvalid:
+        raw = values.cast(pa.large_binary()).to_pylist()
+        return pa.array([None if each is None else each.decode(errors="replace") for each in raw], values.type)
+    return values
+
+
 def repaired(values: pa.Array) -> pa.Array:
     """Without HTML entities, and without the signs of having been read in the wrong encoding."""
     if _is_ascii(values) and ord("&") not in flat(values)[0]:

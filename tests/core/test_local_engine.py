@@ -163,6 +163,11 @@ def test_a_state_gives_a_snapshot_back_in_its_order_and_with_its_index(tmp_path)
         assert groups[2**62 + 1] == groups[3] != groups[2] and fs.summary(result).groups == 3
 
 
+def test_strings_that_are_not_utf8_can_be_matched_on():
+    rows = pa.table({"name": pa.array([b"Ida Voss \xff", b"Ida Voss", b"Zed \xc3"]).view(pa.string())})
+    assert fs.summary(fs.group(rows, "name", threshold=0.8)).groups == 2
+
+
 def test_a_cut_off_holds_for_the_confidence_that_is_returned():
     source, reference = pd.DataFrame({"name": ["Ida Voss"]}), pd.DataFrame({"name": ["Ida Voss"] * 4})
     assert fs.lookup(source, reference, "name")["_Confidence"][0] < 0.26
