@@ -1,5 +1,6 @@
 """What a bounded sample of the reference says about its words and columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -38,6 +39,7 @@ class TermStatistics:
     letters: np.ndarray  # likewise
     digit_share: np.ndarray
     redundancy: np.ndarray  # [i, j]: how far agreeing on column i implies agreeing on column j
+    implication: np.ndarray  # the same, among records that differ on the most informative column
     placeholders: tuple[tuple[str, ...], ...]  # long numbers and e-mail addresses that far too many records share
 
     @cached_property
@@ -106,6 +108,7 @@ def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistic
         filled[np.isin(values[:, column], values[rows, column]), column] = False
     present = filled.sum(axis=0)
     agreeing = np.array([_agreeing_pairs(values[filled[:, column], column]) for column in range(width)])
+    information = np.log((present * (present - 1) / 2 + 200) / (agreeing + 1))
     digits, letters = (np.bincount(tokens.column, size, width) for size in (tokens.digits, tokens.length))
     return TermStatistics(
         records=records,
@@ -114,11 +117,12 @@ def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistic
         counts=counts[frequent].astype(np.int32),
         vocabulary=np.frombuffer(vocabulary.encode(), np.uint8),
         blank_share=1 - present / max(len(sample), 1),
-        information=np.log((present * (present - 1) / 2 + 200) / (agreeing + 1)),
+        information=information,
         words=(tokens.cell_size.reshape(shape) * filled).sum(axis=0) / np.maximum(present, 1),
         letters=letters / np.maximum(present, 1),
         digit_share=digits / np.maximum(letters, 1),
-        redundancy=_redundancy(values, filled),
+        redundancy=_redundancy(values, filled, _agree_on_little),
+        implication=_redundancy(values, filled, lambda both, agree: (both & ~agree)[:, information.argmax()]),
         placeholders=tuple(placeholders),
     )
 
@@ -153,8 +157,14 @@ def _placeholder_rows(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
     return rows[first[(counts >= 10 * tenth) & (counts >= 30 * usual)]]
 
 
-def _redundancy(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """Judged on pairs that agree on a column and on little else, so that true duplicates say nothing."""
+def _agree_on_little(both: np.ndarray, agree: np.ndarray) -> np.ndarray:
+    return (both & ~agree).sum(axis=1) >= np.maximum(both.sum(axis=1) * 0.55, 2)
+
+
+def _redundancy(
+    values: np.ndarray, filled: np.ndarray, are_strangers: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Judged on strangers that agree on a column, so that true duplicates say nothing."""
     width = values.shape[1]
     redundancy = np.zeros((width, width))
     for column in range(width if width > 2 else 0):
@@ -164,7 +174,7 @@ def _redundancy(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
         left, right = rows[same], rows[same + 1]
         both = filled[left] & filled[right]
         agree = both & (values[left] == values[right])
-        strangers = (both & ~agree).sum(axis=1) >= np.maximum(both.sum(axis=1) * 0.55, 2)
+        strangers = are_strangers(both, agree)
         rate = agree[strangers].sum(axis=0) / (both[strangers].sum(axis=0) + 20)
         chance = (filled[1:] & (values[1:] == values[:-1])).sum(axis=0) / ((filled[1:] & filled[:-1]).sum(axis=0) + 1)
         redundancy[column] = np.clip((rate - chance) / (1.01 - chance), 0, 1)

@@ -40,6 +40,11 @@ class Columns:
             tied = np.maximum(tied, np.outer(place, place) * (1 - np.eye(len(place))))
         user = np.array(weights) / max(float(np.mean(weights)) if len(weights) else 1, 1e-9)
         self.distinctness = (1 / (1 + tied.sum(axis=1))).astype(np.float32)
+        # What a column adds to the more informative ones, as a town adds nothing to its postcode. A grouping's
+        # duplicates would make every column seem implied.
+        rank = np.argsort(np.argsort(statistics.information, kind="stable"))
+        implied = (ramp(statistics.implication, 0.15, 0.85) * (rank[:, None] > rank)).max(axis=0, initial=0)
+        self.novelty = np.minimum(self.distinctness, 1 - implied * (task == "lookup")).astype(np.float32)
         self.independence = (user * self.distinctness).astype(np.float32)
         prose = np.minimum(10 / np.maximum(statistics.words, 1), 1) ** 0.7
         self.brevity = (prose / prose.max(initial=1e-9)).astype(np.float32)

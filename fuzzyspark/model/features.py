@@ -172,7 +172,7 @@ class Features:
         unseen = np.maximum(columns.information - columns.top_weight, 0) * ramp(pairs.uniqueness, 0.7, 1)
         rarity = pairs.uniqueness * columns.top_weight + unseen
         evidence = np.ascontiguousarray((np.minimum(columns.information, rarity) * pairs.compared).T)
-        evidence = np.maximum(evidence.max(axis=0, initial=0), (evidence * columns.distinctness[:, None]).sum(axis=0))
+        evidence = np.maximum(evidence.max(axis=0, initial=0), (evidence * columns.novelty[:, None]).sum(axis=0))
         names = columns.of_kind["person"] | columns.of_kind["text"]
         lacking = np.where(pairs.compared.T | ~names[:, None], -np.inf, columns.information[:, None]).max(
             axis=0, initial=-np.inf
