@@ -27,11 +27,14 @@ GROUP_GAP_EVIDENCE = 2.0
 # On a table that the priors have not seen, true pairs score lower than in those that they were fitted on.
 UNSEEN_GAIN, UNSEEN_SHIFT = 1.2, 0.6
 FEW_PAIRS = 30.0
+# The priors may be far too strict for a table, as when two sources write a column in different ways throughout.
+MISJUDGED_ODDS, MISJUDGED_SPREAD, MISJUDGED_GAP_EVIDENCE = 0.2, 3.2, 4.0
+BELIEVED_PAIRS, BELIEVED_ODDS = 20, 2.0  # so many pairs at such log odds show that they are not
 
 
-def posterior(log_likelihood: np.ndarray, spread: float, centre: float = 0) -> np.ndarray:
+def posterior(log_likelihood: np.ndarray, spread: float) -> np.ndarray:
     """The probability of each of `SHIFTS`, under a normal prior."""
-    log_density = log_likelihood - np.square((SHIFTS - centre) / spread) / 2
+    log_density = log_likelihood - np.square(SHIFTS / spread) / 2
     density = np.exp(log_density - log_density.max())
     return density / density.sum()
 
@@ -80,15 +83,29 @@ def shape_of(scores: np.ndarray, records: float) -> Weights:
     return {name: trust * value for name, value in shape.items()}
 
 
-def group_shift(scores: np.ndarray, odds: np.ndarray, records: float, weights: Weights) -> float:
-    """The shift that the shape of the scores predicts, drawn towards a nearby gap in the log odds."""
+def group_shift(scores: np.ndarray, odds: np.ndarray, plausible: np.ndarray, records: float, weights: Weights) -> float:
+    """The shift that the shape of the scores predicts, drawn towards a nearby gap in the log odds.
+
+    The prior has a second, wider part, for tables in which the priors believe in hardly any pair. There a distant gap
+    is taken too, if what lies above it is `plausible` pairs.
+    """
     shape = shape_of(scores, records)
     expected = UNSEEN_GAIN * sum(weights.get(name, 0) * value for name, value in shape.items())
-    height = np.log(_density(odds, -SHIFTS, width=0.8) + FEW_PAIRS / 2)
+    expected += UNSEEN_SHIFT * shape["sampled"]
+    height, plausible_height = (
+        np.log(_density(each, -SHIFTS, 0.8) + FEW_PAIRS / 2) for each in (odds, odds[plausible])
+    )
     # A gap has pairs on both sides. The emptiness above the best pairs is none.
     rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
-    gap = GROUP_GAP_EVIDENCE * (rim - height)
-    return float(SHIFTS @ posterior(gap, GROUP_SPREAD, expected + UNSEEN_SHIFT * shape["sampled"]))
+    usual = np.exp(GROUP_GAP_EVIDENCE * (rim - height) - np.square((SHIFTS - expected) / GROUP_SPREAD) / 2)
+
+    depth = np.maximum(np.minimum(np.maximum.accumulate(plausible_height), rim) - height, 0) * (expected < SHIFTS)
+    misjudged = np.expm1(MISJUDGED_GAP_EVIDENCE * depth) * np.exp(
+        -np.square((SHIFTS - expected) / MISJUDGED_SPREAD) / 2
+    )
+    best = np.sort(odds)[-BELIEVED_PAIRS:].min(initial=np.inf) + expected
+    density = usual + MISJUDGED_ODDS * sigmoid(2 * (BELIEVED_ODDS - best)) * misjudged
+    return float(SHIFTS @ density / density.sum())
 
 
 def _density(scores: np.ndarray, levels: np.ndarray, width: float) -> np.ndarray:

@@ -17,7 +17,7 @@ from fuzzyspark.model.discriminant import discriminant
 from fuzzyspark.model.frequent_words import frequent_words
 from fuzzyspark.model.model import Model
 from fuzzyspark.model.priors import Priors, shipped_priors
-from fuzzyspark.model.relatives import wary_of_relatives
+from fuzzyspark.model.relatives import wary_of_relatives, with_fitted_veto
 from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.weights import added, sigmoid
 
@@ -44,6 +44,7 @@ def fit(prior: Model, sample: Sample, answers: Answers | None = None, priors: Pr
     model, prior_scores = _placed(prior, sample, priors), prior.scores(sample.features)
     for _ in range(ROUNDS):
         model = _placed(discriminant(prior, prior_scores, sample, sample.standing(model)), sample, priors)
+    model = with_fitted_veto(model, sample)
     if answers is not None and len(answers.pairs):
         model = taught(model, sample, answers)
     return replace(model, note=_note(model, sample.standing(model)))
@@ -58,7 +59,8 @@ def calibrate(prior: Model, sample: Sample) -> Model:
 def _placed(model: Model, sample: Sample, priors: Priors) -> Model:
     standing = sample.standing(model)
     if model.task == "group":
-        shift = group_shift(standing.scores, standing.odds, sample.records, priors.group_shift)
+        plausible = sample.features.plausible[standing.pairs]
+        shift = group_shift(standing.scores, standing.odds, plausible, sample.records, priors.group_shift)
         # Lone words that look alike bear each other out in nothing.
         shift = min(shift, shift * sample.features.columns.corroborated)
     else:
@@ -75,7 +77,7 @@ def _note(model: Model, standing: Standing) -> str:
         note = f"fitted on {len(odds):,} pairs, about {sigmoid(odds).sum():,.0f} of them matches"
     else:
         note = (
-            f"fitted on {len(odds):,} rows with no exact twin, about {sigmoid(odds).mean():.0%} of which have a match"
+            f"fitted on {len(odds):,} rows with no exact match, about {sigmoid(odds).mean():.0%} of which have a match"
         )
     if model.lesson:
         return f"{note}; taught by {model.lesson.answers:,} decisions"

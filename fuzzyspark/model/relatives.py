@@ -13,6 +13,7 @@ from fuzzyspark.model.weights import sigmoid
 RETYPED_SHARE = 0.25  # of true matches, at most, have a word of a name replaced
 RELATIVE_SCORE = -6.0
 FEW_PAIRS = 10
+TWINS_PER_RECORD, SPARE_TWINS = 0.02, 20  # pairs of twins, at most: about 3 people in 100 have one
 
 
 def wary_of_relatives(prior: Model, sample: Sample) -> Model:
@@ -37,3 +38,13 @@ def wary_of_relatives(prior: Model, sample: Sample) -> Model:
         if word
     }
     return replace(prior, column_scores=scores)
+
+
+def with_fitted_veto(model: Model, sample: Sample) -> Model:
+    """Good pairs that share a date and contradict each other may be twins, but only so many. The rest are misspelt."""
+    if model.task != "group":
+        return model
+    standing, features = sample.standing(model), sample.features
+    suspects = (features.contradicted * features.named("same_date"))[standing.pairs] @ sigmoid(standing.odds)
+    twins = TWINS_PER_RECORD * sample.records + SPARE_TWINS
+    return replace(model, veto=round(float(model.veto * min(twins / max(suspects, 1), 1)), 4))

@@ -11,6 +11,7 @@ from benchmarks import hostile
 from benchmarks.examples import f1, run
 from benchmarks.generate import dirty, persons, words
 from benchmarks.training.tables import Labelled
+from fuzzyspark.model.boundary import group_shift
 from fuzzyspark.model.features import COLUMN_SIGNS, SIGNS
 from fuzzyspark.model.priors import shipped_priors
 
@@ -186,3 +187,35 @@ def test_a_name_that_many_inputs_share_is_no_boilerplate(made):
     spellings = dirty(rng, firm[["name"]].iloc[[0] * 300]).assign(entity=firm["entity"])
     result = run(replace(data, rows=pd.concat([spellings, data.rows[:100]], ignore_index=True)))[:300]
     assert (result["Ref_entity"] == result["entity"]).fillna(False).mean() > 0.95
+
+
+def test_a_town_and_its_postcode_do_not_match_two_rows_with_no_name():
+    rng = np.random.default_rng(0)
+    places = pd.DataFrame({"town": [f"Town {letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]})
+    places["postcode"] = [f"LS{at} {at * 7 % 9}AX" for at in range(20)]
+    named = places.sample(300, replace=True, random_state=0).assign(
+        name=words(rng, 900, 300) + " " + words(rng, 900, 300)
+    )
+    nameless = places.assign(name=None)
+    result = fs.lookup(nameless, pd.concat([named, nameless]), ["name", "town", "postcode"])
+    assert set(result["_Match"]) == {"none"}
+
+
+def test_a_class_of_plausible_pairs_is_found_where_the_priors_are_far_too_strict():
+    rng = np.random.default_rng(0)
+    odds = np.append(rng.normal(-3.5, 0.6, 2_000), rng.normal(-10, 1.5, 20_000))
+    upper = np.arange(len(odds)) < 2_000
+    shift = group_shift(odds, odds, upper, 5_000, {})
+    assert np.mean((odds + shift > 0) == upper) > 0.99
+    assert not (odds + group_shift(odds, odds, np.zeros_like(upper), 5_000, {}) > 0).any()
+
+
+def test_the_veto_fades_where_contradictions_are_too_many_to_be_twins():
+    rng = np.random.default_rng(0)
+    rows = persons(rng, 1_500).assign(first_name=rng.choice(["Mary", "Susan", "Karen", "Linda"], 1_500))
+
+    def veto(renamed):
+        table = pd.concat([rows, dirty(rng, rows[700:]), rows[:renamed].assign(first_name="Robert")])
+        return fs.summary(fs.group(table, list(rows))).model.veto
+
+    assert veto(600) < 0.5 and veto(10) == 0.9
