@@ -57,7 +57,8 @@ def first_pairs(records: Flow, candidates: Flow, search: Search, also: np.ndarra
         inputs = candidates.only(CANDIDATES, PARTNERS) + records.only(LEFT.records)
         more = inputs.then(partial(_candidates_of, also)).collect(*_PAIRED)
         tables = [_united(table, more[channel]) for table, channel in zip(tables, _PAIRED, strict=True)]
-    batch = next(scored(search, *tables, batch_bytes=2**62))
+    ours, pairs, partners = tables
+    batch = next(scored(search, ours, pairs, partners, batch_bytes=2**62))
     return batch, batch.left <= last
 
 

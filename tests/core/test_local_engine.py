@@ -92,7 +92,7 @@ def test_polars_keeps_its_types():
     assert grouped["_canonical"].to_list() == [True, True, False, True]
     found = fs.lookup(rows, odd_pandas()[["name", "big"]], "name", threshold=1)
     assert found["Ref_big"].to_list() == [2**62 + 1, 2, 3, None]
-    with pytest.raises(fs.ConfigError, match="polars.LazyFrame; pass a pandas, Polars or Spark"):
+    with pytest.raises(fs.ConfigError, match=r"polars\.LazyFrame; pass a pandas, Polars or Spark"):
         fs.group(rows.lazy(), "name")
 
 

@@ -13,8 +13,8 @@ from fuzzyspark import arrays
 from fuzzyspark.api.arguments import checked_spec
 from fuzzyspark.text.folding import folding
 from fuzzyspark.text.normalise import normalise, normalise_exact
-from fuzzyspark.text.rewriting import Rewriter
 from fuzzyspark.text.records import Spec, make_records
+from fuzzyspark.text.rewriting import Rewriter
 from fuzzyspark.text.tokens import Tokens
 
 PLAIN = fs.Fuzzy("value")
