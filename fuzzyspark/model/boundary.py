@@ -28,7 +28,8 @@ GROUP_GAP_EVIDENCE = 2.0
 UNSEEN_GAIN, UNSEEN_SHIFT = 1.2, 0.6
 FEW_PAIRS = 30.0
 # The priors may be far too strict for a table, as when two sources write a column in different ways throughout.
-MISJUDGED_ODDS, MISJUDGED_SPREAD, MISJUDGED_GAP_EVIDENCE = 0.2, 3.2, 4.0
+MISJUDGED_ODDS, MISJUDGED_SPREAD, PLAUSIBLE_EVIDENCE = 0.002, 3.2, 14.0
+PLENTY = 0.1, 0.3  # plausible pairs for each record, between which they come to count as a class
 BELIEVED_PAIRS, BELIEVED_ODDS = 20, 2.0  # so many pairs at such log odds show that they are not
 
 
@@ -86,25 +87,23 @@ def shape_of(scores: np.ndarray, records: float) -> Weights:
 def group_shift(scores: np.ndarray, odds: np.ndarray, plausible: np.ndarray, records: float, weights: Weights) -> float:
     """The shift that the shape of the scores predicts, drawn towards a nearby gap in the log odds.
 
-    The prior has a second, wider part, for tables in which the priors believe in hardly any pair. There a distant gap
-    is taken too, if what lies above it is `plausible` pairs.
+    The prior has a second, wider part, for tables in which the priors believe in hardly any pair. If those have plenty
+    of `plausible` pairs, it favours the shift that best parts them from the rest.
     """
     shape = shape_of(scores, records)
     expected = UNSEEN_GAIN * sum(weights.get(name, 0) * value for name, value in shape.items())
     expected += UNSEEN_SHIFT * shape["sampled"]
-    height, plausible_height = (
-        np.log(_density(each, -SHIFTS, 0.8) + FEW_PAIRS / 2) for each in (odds, odds[plausible])
-    )
+    height = np.log(_density(odds, -SHIFTS, width=0.8) + FEW_PAIRS / 2)
     # A gap has pairs on both sides. The emptiness above the best pairs is none.
     rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
     usual = np.exp(GROUP_GAP_EVIDENCE * (rim - height) - np.square((SHIFTS - expected) / GROUP_SPREAD) / 2)
 
-    depth = np.maximum(np.minimum(np.maximum.accumulate(plausible_height), rim) - height, 0) * (expected < SHIFTS)
-    misjudged = np.expm1(MISJUDGED_GAP_EVIDENCE * depth) * np.exp(
-        -np.square((SHIFTS - expected) / MISJUDGED_SPREAD) / 2
-    )
+    taken, agreed = (len(each) - np.searchsorted(np.sort(each), -SHIFTS) for each in (odds, odds[plausible]))
+    dice = 2 * agreed / (taken + plausible.sum() + FEW_PAIRS) * (expected < SHIFTS)
+    misjudged = np.expm1(PLAUSIBLE_EVIDENCE * dice) * np.exp(-np.square((SHIFTS - expected) / MISJUDGED_SPREAD) / 2)
     best = np.sort(odds)[-BELIEVED_PAIRS:].min(initial=np.inf) + expected
-    density = usual + MISJUDGED_ODDS * sigmoid(2 * (BELIEVED_ODDS - best)) * misjudged
+    doubt = sigmoid(2 * (BELIEVED_ODDS - best)) * np.interp(plausible.sum() / max(records, 1), PLENTY, (0, 1))
+    density = usual + MISJUDGED_ODDS * doubt * misjudged
     return float(SHIFTS @ density / density.sum())
 
 
