@@ -154,7 +154,7 @@ def test_numbers_in_text_choose_the_canonical_row_as_numbers(tmp_path):
 
 
 def test_a_state_gives_a_snapshot_back_in_its_order_and_with_its_index(tmp_path):
-    first = odd_pandas().drop(columns=[0, "things"])
+    first = odd_pandas().drop(columns=[0, "things"]).rename(columns=str)
     second = first[::-1].assign(small=first["small"][::-1] + 1)
     for rows in (first, second):
         result = fs.group(rows, "name", threshold=0.8, key="big", state=tmp_path / "state", snapshot=True)
