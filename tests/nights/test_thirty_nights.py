@@ -120,4 +120,5 @@ def test_thirty_nights(spark, spark_conf, database, tmp_path):
     assert database.sql("SELECT count(*) FROM invoices") == [str(50 * NIGHTS)]
     assert last_run > 20 and int(database.sql("SELECT count(*) FROM master WHERE gone")[0]) > 50
     fresh = fs.group(rows, key="id", decisions=decided, **settings)
-    assert f1(rows, links) == pytest.approx(f1(rows, fresh.set_index("id")["_key_out"]), abs=0.005)
+    # A state may do better than a fresh run, since it keeps the groups that earlier nights got right.
+    assert f1(rows, links) >= f1(rows, fresh.set_index("id")["_key_out"]) - 0.005
