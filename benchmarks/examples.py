@@ -37,7 +37,7 @@ class Example:
         with replaying(result) as replay:
             trace = replay.outcome.trace
             assert trace is not None
-            search = trace.judge.search
+            search = trace.resolver.search
             batch, drawn = first_pairs(trace.records, trace.candidates, search, NO_IDS)
             ends = []
             for end, side in (("left", LEFT), ("right", search.right)):

@@ -38,7 +38,7 @@ def questions(result: Frame, count: int = 10) -> Frame:
             )
         asked = pipeline.questions(trace, int(count))
         names = [name for c in facts.on for name in c.input_columns], [n for c in facts.on for n in c.reference_columns]
-        sides = zip(("left", "right"), (LEFT, trace.judge.search.right), keys, names, strict=True)
+        sides = zip(("left", "right"), (LEFT, trace.resolver.search.right), keys, names, strict=True)
         (left, *ours), (right, *theirs) = (
             _columns(replay, label, side, asked[label].to_numpy(), key, on) for label, side, key, on in sides
         )

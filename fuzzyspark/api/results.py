@@ -55,14 +55,14 @@ class Run:
 
     def summarise(self, outcome: Outcome, options: Options, output: Output, **facts: Any) -> None:
         statistics, model, counts = outcome.statistics, outcome.model, outcome.counts
-        spec = outcome.trace.judge.search.spec if outcome.trace else options.spec
+        spec = outcome.trace.resolver.search.spec if outcome.trace else options.spec
         weights = model.column_weights(statistics) if model else [column.weight for column in spec.fuzzy]
         columns = zip(spec.fuzzy, statistics.blank_share, statistics.placeholders, weights, strict=True)
         found, sampled = outcome.recall or (0, 0)
         facts |= {name: counts[name] for name in ("matched", "compared", "scored", "skipped", "cut")}
         if isinstance(settings := options.settings, LookupSettings):
             facts |= {"max_matches": int(settings.max_matches), "one_to_one": bool(settings.one_to_one)}
-        rules = outcome.trace.judge.rules if outcome.trace else Rules()
+        rules = outcome.trace.resolver.rules if outcome.trace else Rules()
         facts.setdefault("decisions_applied", len(rules.same) + len(rules.different))
         self.summary = Summary(
             on=spec.on,

@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
     """What a comparator finds in each pair of values, besides the credit that it gives their words."""
 
     conflict: np.ndarray | float = 0.0  # from 0 to 1: how surely they are different things
-    whole: np.ndarray | bool = False  # whether they were judged as wholes, so that their spelling says no more
+    whole: np.ndarray | bool = False  # whether they were compared as wholes, so that their spelling says no more
     code: np.ndarray | float = 0.0  # from 0 to 1: how far a shared code speaks for the words around it
 
 
@@ -120,14 +120,16 @@ class Comparator:
 class WholeComparator(Comparator):
     """For values that mean something only as a whole."""
 
-    def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def compare_cells(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The score and the conflict of pairs of cells. A score of NaN leaves a pair to its spelling."""
         raise NotImplementedError
 
     def compare(self, pairs: Pairs) -> Evidence:
         score, conflict = np.full(len(pairs), np.nan, np.float32), np.zeros(len(pairs), np.float32)
         filled = np.flatnonzero(pairs.filled)
-        score[filled], conflict[filled] = self.judge(pairs.tokens, pairs.left.cells[filled], pairs.right.cells[filled])
+        score[filled], conflict[filled] = self.compare_cells(
+            pairs.tokens, pairs.left.cells[filled], pairs.right.cells[filled]
+        )
         whole = ~np.isnan(score)
         for side in pairs.sides:
             moved = side.is_moved(pairs.tokens)

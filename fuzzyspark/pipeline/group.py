@@ -56,11 +56,11 @@ def group_records(records: Flow, search: Search, roles: Roles, options: Options[
 
 def retraced(rows: Flow, roles: Roles, options: Options, partial_trace: Trace) -> Trace:
     """Put all of a stored state's rows through the first steps, with the statistics and the model that it keeps."""
-    search, exhaustive = partial_trace.judge.search, partial_trace.exhaustive
+    search, exhaustive = partial_trace.resolver.search, partial_trace.exhaustive
     records = tokenise(rows, search.spec, {LEFT: roles})
     rules = options.decisions.rules(records, LEFT)
     candidates = find_candidates(records, search, rules, exhaustive)
-    return Trace(records, candidates, replace(partial_trace.judge, rules=rules), exhaustive)
+    return Trace(records, candidates, replace(partial_trace.resolver, rules=rules), exhaustive)
 
 
 def group_search(records: Flow, options: Options[GroupSettings], frozen: TermStatistics | None = None) -> Search:

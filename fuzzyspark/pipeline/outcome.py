@@ -16,7 +16,7 @@ class Trace:
 
     records: Flow  # kept: each table's records and members
     candidates: Flow  # kept: CANDIDATES and PARTNERS
-    judge: Ranker | Clusterer
+    resolver: Ranker | Clusterer
     exhaustive: bool
     whole: bool = True  # a run on a stored state matches only some rows, and leaves both flows empty
 

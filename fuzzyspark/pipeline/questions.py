@@ -22,11 +22,11 @@ from fuzzyspark.resolve.decisions import is_listed
 
 def questions(trace: Trace, count: int) -> pa.Table:
     """At most `count` pairs: their rows' numbers as `left` and `right`, and the model's `probability` of a match."""
-    judge, search = trace.judge, trace.judge.search
+    resolver, search = trace.resolver, trace.resolver.search
     batch, drawn = first_pairs(trace.records, trace.candidates, search, NO_IDS)
-    model = judge.model if judge.threshold is None and judge.model else fit(*untrained(batch, drawn, search))
+    model = resolver.model if resolver.threshold is None and resolver.model else fit(*untrained(batch, drawn, search))
     sample = Sample(model.features(batch, search), batch.left, batch.right, batch.right_text, drawn)
-    standing, decided = sample.standing(model), np.concatenate([judge.rules.same, judge.rules.different])
+    standing, decided = sample.standing(model), np.concatenate([resolver.rules.same, resolver.rules.different])
     settled = is_listed(batch.left, batch.right, decided) if search.self_join else find(batch.left, decided[:, 0]) >= 0
     pairs = most_telling(sample, standing, model.lesson, count, batch.comparison.allowed & ~settled)
     left, right = (

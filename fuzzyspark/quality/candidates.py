@@ -27,9 +27,9 @@ def runners_up(replay: Replay, rows: np.ndarray, matches: int) -> pa.Table:
     The table has the position `of` the input row, the reference `row`, and their scores.
     """
     trace, most = replay.trace, matches + SHOWN
-    assert isinstance(trace.judge, Ranker)
+    assert isinstance(trace.resolver, Ranker)
     ids = numbers(members_at(replay, LEFT, rows)["id"])
-    near = _with_records(replay).then(partial(_ranked, trace.judge, ids, most)).table(NEAR)
+    near = _with_records(replay).then(partial(_ranked, trace.resolver, ids, most)).table(NEAR)
     near = near.take(np.argsort(near["left"].to_numpy(), kind="stable"))
     wanted = partial(_first_members, near["right"].to_numpy(), most)
     members = trace.records.only(RIGHT.members).each(wanted).table(RIGHT.members)
@@ -53,7 +53,7 @@ def outsiders(replay: Replay, rows: np.ndarray, groups: np.ndarray) -> pa.Table:
     """
     trace = replay.trace
     ids = numbers(members_at(replay, LEFT, rows)["id"])
-    near = _with_records(replay).then(partial(_across, trace.judge.search, ids, groups)).table(NEAR)
+    near = _with_records(replay).then(partial(_across, trace.resolver.search, ids, groups)).table(NEAR)
     near = _nearest(near, OUTSIDERS_TRIED)
     right, member = near["right"].to_numpy(), find(near["left"].to_numpy(), ids)
     theirs = numbers(aligned(where(trace.records, LEFT.records, "id", right), "id", right)[ROW])

@@ -41,12 +41,12 @@ def cards_of(loaded: Flow, layout: Layout, reader: Reader, sample: Sample, own: 
     matched, contents = sample.members["matched"].to_pylist(), table["content"].to_numpy()
     lefts = as_rows(table["left"])
     others = as_rows(table["right"]) if layout.task == "lookup" else lefts
-    judged = {"score": as_scores(table["score"], SCORE_DIGITS), "scores": _column_scores(table, layout)}
+    scores = {"score": as_scores(table["score"], SCORE_DIGITS), "scores": _column_scores(table, layout)}
     if layout.task == "lookup":
-        judged |= {"confidence": as_scores(table["confidence"], SCORE_DIGITS), "rank": as_scores(table["rank"])}
-        judged["verdict"] = table["verdict"].to_pylist()
-    for row, is_matched, *values in zip(others, matched, *judged.values(), strict=True):
-        row.update(zip(judged, values, strict=True) if is_matched else ())
+        scores |= {"confidence": as_scores(table["confidence"], SCORE_DIGITS), "rank": as_scores(table["rank"])}
+        scores["verdict"] = table["verdict"].to_pylist()
+    for row, is_matched, *values in zip(others, matched, *scores.values(), strict=True):
+        row.update(zip(scores, values, strict=True) if is_matched else ())
     cards: list[Card] = [
         {"head": lefts[span[0]], "members": [others[at] for at in span if matched[at]], "candidates": []}
         for span in spans

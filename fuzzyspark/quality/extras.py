@@ -31,7 +31,7 @@ class Extras:
     def __init__(self, replay: Replay, layout: Layout) -> None:
         self.replay, self.layout = replay, layout
         self.other = RIGHT if layout.task == "lookup" else LEFT
-        fuzzy = [column.column for column in replay.trace.judge.search.spec.fuzzy]
+        fuzzy = [column.column for column in replay.trace.resolver.search.spec.fuzzy]
         compared = [field.compared.column for field in layout.fields if field.compared]
         self._fuzzy_positions = [fuzzy.index(name) if name in fuzzy else None for name in compared]
 
@@ -41,7 +41,7 @@ class Extras:
             found = runners_up(self.replay, rows, max((len(card["members"]) for card in cards.cards), default=0))
         else:
             found = outsiders(self.replay, rows, cards.owners)
-        for of, row in zip(found["of"].to_pylist(), self._judged(found), strict=True):
+        for of, row in zip(found["of"].to_pylist(), self._scored(found), strict=True):
             card = cards.cards[cards.owners[of]]
             shown = [(other["key"], other["values"]) for other in (*card["members"], *card["candidates"])]
             room = SHOWN if row["score"] >= LEAST_SIMILARITY else 1
@@ -75,7 +75,7 @@ class Extras:
         rows = rows_named(self.replay, side, key_columns(self.replay, side), names)
         return self._rows(side, rows[rows >= 0])
 
-    def _judged(self, pairs: pa.Table) -> list[Row]:
+    def _scored(self, pairs: pa.Table) -> list[Row]:
         """The other rows of some pairs, with their scores."""
         rows = self._rows(self.other, pairs[ROW].to_numpy())
         for row, score, parts in zip(

@@ -132,12 +132,12 @@ class Graph:
             np.append(self.right[decided], _copies(clusterer, self.nodes)),
         )
         self.units = lowest_connected(len(nodes), *ties)
-        self.tags = _tags(clusterer, self.nodes, self.units)
+        self.cannot_link = _cannot_link(clusterer, self.nodes, self.units)
         # Each node's cluster if there were no floors.
         self._unfloored = np.zeros(len(nodes), np.int64)
         if clusterer.threshold is None and any(c.min_similarity or c.must_agree for c in clusterer.search.spec.fuzzy):
             self._unfloored = link(
-                self.units, self.ids, self.left, self.right, self.pairs.unfloored, clusterer.link_bar, self.tags
+                self.units, self.ids, self.left, self.right, self.pairs.unfloored, clusterer.link_bar, self.cannot_link
             )
 
     def linked(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -145,7 +145,9 @@ class Graph:
         within = self._unfloored[left] == self._unfloored[right]
         left, right = left[within], right[within]
         veto = self._disagreeing if any(column.must_agree for column in self.clusterer.search.spec.fuzzy) else None
-        return link(self.units, self.ids, left, right, self.pairs.strength, self.clusterer.link_bar, self.tags, veto)
+        return link(
+            self.units, self.ids, left, right, self.pairs.strength, self.clusterer.link_bar, self.cannot_link, veto
+        )
 
     @cached_property
     def _agreed_values(self) -> np.ndarray:
@@ -172,25 +174,25 @@ def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
     nodes, ids, pairs, units, left, right = graph.nodes, graph.ids, graph.pairs, graph.units, graph.left, graph.right
     everyone = np.arange(len(ids))
 
-    centre, pending = everyone.copy(), np.ones(len(ids), bool)
+    canonical, pending = everyone.copy(), np.ones(len(ids), bool)
     while pending.any():
         labels = graph.linked(left, right)
-        centre[pending] = _centres(clusterer, nodes, labels, pairs, pending)[labels[pending]]
-        members = np.flatnonzero(pending & (centre != everyone))
-        fits = centre == everyone
-        fits[members] = pairs.score("strength", members, centre[members]) >= (clusterer.threshold or 0)
+        canonical[pending] = _canonical_nodes(clusterer, nodes, labels, pairs, pending)[labels[pending]]
+        members = np.flatnonzero(pending & (canonical != everyone))
+        fits = canonical == everyone
+        fits[members] = pairs.score("strength", members, canonical[members]) >= (clusterer.threshold or 0)
         pending &= ~(np.bincount(units, fits, len(ids)) > 0)[units]
         # Those that are too far from their canonical record regroup among themselves.
         left, right = pairs.keys >> 32, pairs.keys & 0xFFFFFFFF
         open_ = pending[left] & pending[right] & (pairs.scores["strength"] >= clusterer.edge_bar)
         left, right = left[open_], right[open_]
 
-    members = np.flatnonzero(centre != everyone)
-    found = pairs.find(members, centre[members])
+    members = np.flatnonzero(canonical != everyone)
+    found = pairs.find(members, canonical[members])
     named = {"canonical": "id", "other": "row", "key_out": "key_in"}
     return table_of(
         {"id": ids[members]}
-        | {name: nodes[column].to_numpy()[centre[members]] for name, column in named.items()}
+        | {name: nodes[column].to_numpy()[canonical[members]] for name, column in named.items()}
         | {name: values[found] for name, values in pairs.scores.items() if name != "strength"}
     )
 
@@ -209,7 +211,7 @@ def _copies(clusterer: Clusterer, nodes: pa.Table) -> np.ndarray:
     return find(layer, layer)
 
 
-def _tags(clusterer: Clusterer, nodes: pa.Table, units: np.ndarray) -> CannotLink:
+def _cannot_link(clusterer: Clusterer, nodes: pa.Table, units: np.ndarray) -> CannotLink:
     never = clusterer.rules.different
     node, tag = find(never.ravel(), nodes["id"].to_numpy()), np.repeat(np.arange(len(never), dtype=np.uint64), 2)
     node, tag = node[node >= 0], tag[node >= 0]
@@ -223,7 +225,7 @@ def _tags(clusterer: Clusterer, nodes: pa.Table, units: np.ndarray) -> CannotLin
     return CannotLink(node, tag)
 
 
-def _centres(
+def _canonical_nodes(
     clusterer: Clusterer, nodes: pa.Table, labels: np.ndarray, pairs: Pairs, pending: np.ndarray
 ) -> np.ndarray:
     """For each label, its canonical node: by the user's ordering, or else the one most like the other rows."""
@@ -242,6 +244,6 @@ def _centres(
         keys += [-pc.binary_length(nodes["text"]).to_numpy()[some], -likeness.round(6)]
     order = some[np.lexsort([*keys, labels[some]])]
     best = order[firsts(labels[order])]
-    centres = np.zeros(len(labels), np.int64)
-    centres[labels[best]] = best
-    return centres
+    canonical = np.zeros(len(labels), np.int64)
+    canonical[labels[best]] = best
+    return canonical

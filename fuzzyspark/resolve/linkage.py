@@ -42,7 +42,7 @@ def link(
     right: np.ndarray,
     strength: Strength,
     bar: float,
-    tags: CannotLink,
+    cannot_link: CannotLink,
     veto: Veto | None = None,
 ) -> np.ndarray:
     """Merge clusters that an edge joins, the closest first, while the mean strength between them reaches `bar`.
@@ -73,11 +73,11 @@ def link(
         merging = good[(best[left[good]] == good) & (best[right[good]] == good)]
         into = np.arange(count)
         into[right[merging]] = left[merging]
-        if len(tags.node):
-            refused = merging[np.isin(left[merging], tags.clashes(into[labels]))]
+        if len(cannot_link.node):
+            refused = merging[np.isin(left[merging], cannot_link.clashes(into[labels]))]
             into[right[refused]], value[refused] = right[refused], -1
         if round_ >= CAREFUL_ROUNDS and not veto:
-            into = _gather_followers(into, labels, best, left, right, good, tags)
+            into = _gather_followers(into, labels, best, left, right, good, cannot_link)
 
         changed = np.zeros(count, bool)
         changed[into[into != np.arange(count)]] = True
@@ -95,12 +95,12 @@ def _gather_followers(
     left: np.ndarray,
     right: np.ndarray,
     good: np.ndarray,
-    tags: CannotLink,
+    cannot_link: CannotLink,
 ) -> np.ndarray:
     """A hub would take a round for each spoke. In late rounds, those whose closest cluster is merging all go along."""
     merged = np.bincount(into, minlength=len(into))[into] > 1
     tagged = np.zeros(len(into), bool)
-    tagged[labels[tags.node]] = True
+    tagged[labels[cannot_link.node]] = True
     for follower, leader in ((left[good], right[good]), (right[good], left[good])):
         follows = (best[follower] == good) & merged[leader] & ~merged[follower] & ~tagged[follower]
         into[follower[follows]] = into[leader[follows]]

@@ -68,7 +68,7 @@ class Local:
 
     def all_pairs(self, left, right):
         """Brute force: the similarity of every pair, or -1 where its columns' constraints forbid it."""
-        search = self.outcome.trace.judge.search
+        search = self.outcome.trace.resolver.search
         records = make_records(columns_of([*left, *right], len(search.spec.on)), search.spec)
         ours, theirs = np.divmod(np.arange(len(left) * len(right)), len(right))
         theirs += len(left)

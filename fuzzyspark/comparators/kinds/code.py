@@ -94,7 +94,7 @@ class Code(WholeComparator):
         ours, theirs = (side.total(side.left_over()) > 0 for side in pairs.sides)
         return Evidence((ours & theirs) + (ours ^ theirs) * pairs.filled * np.float32(0.4))
 
-    def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def compare_cells(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ours, theirs = tokens.cell_offsets[left], tokens.cell_offsets[right]
         short, long = (each(tokens.length[ours], tokens.length[theirs]) for each in (np.minimum, np.maximum))
         usable = (tokens.cell_size[left] == 1) & (tokens.cell_size[right] == 1) & (long <= MAX_WORD_BYTES)

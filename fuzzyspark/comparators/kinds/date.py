@@ -66,7 +66,7 @@ class Date(WholeComparator):
         unusual = ~matching(values.typed, r"^(?:\d{4}-\d\d-\d\d|\d{8}|\d{4}|)$")
         return values.parsed(unusual, lambda value: _read(value, self.traits))
 
-    def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def compare_cells(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (ours, our_doubt), (theirs, their_doubt) = _digits(tokens, left), _digits(tokens, right)
         (year, month, day), (their_year, their_month, their_day) = _fields(ours), _fields(theirs)
         years, differing = np.abs(year - their_year), ours != theirs

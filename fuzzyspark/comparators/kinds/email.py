@@ -60,7 +60,7 @@ class Email(WholeComparator):
             stem -= (stem > 1) & is_digit(tokens.bytes.data[start + stem - 1])
         return np.tile(cells, 2), tokens.bytes.hash(np.tile(start, 2), np.append(length, stem))
 
-    def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def compare_cells(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (_, our_length, our_domain), (_, their_length, their_domain) = _parts(tokens, left), _parts(tokens, right)
         boxes = [pc.list_element(pc.split_pattern(tokens.cell_strings.take(cells), "@"), 0) for cells in (left, right)]
         stems = [pc.utf8_rtrim(box, "0123456789") for box in boxes]

@@ -71,7 +71,7 @@ class Number(WholeComparator):
         """Zero is an amount, but no place."""
         return super().is_placeholder(words) & ~(matching(words, "^(?:0|10101)$") & (COORDINATES not in self.traits))
 
-    def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def compare_cells(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sizes = np.where(tokens.cell_size[left] == tokens.cell_size[right], tokens.cell_size[left], 1)
         (owner, our_words), (_, their_words) = (ranges(tokens.cell_offsets[cells], sizes) for cells in (left, right))
         ours, theirs = _numbers(tokens, our_words), _numbers(tokens, their_words)

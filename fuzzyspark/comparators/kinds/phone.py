@@ -58,7 +58,7 @@ class Phone(WholeComparator):
         unusual[unusual] = matching(values.typed.filter(pa.array(unusual)), _NUMBER)
         return replaced(values.words, unusual, national, values.typed)
 
-    def judge(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def compare_cells(self, tokens: Tokens, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ours, theirs = tokens.cell_offsets[left], tokens.cell_offsets[right]
         usable = (tokens.cell_size[left] == 1) & (tokens.cell_size[right] == 1)
         usable &= tokens.is_number[ours] & tokens.is_number[theirs]

@@ -48,7 +48,7 @@ _CUT = Cause(
 
 def grouping_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
     trace, source = replay.trace, replay.tables[LEFT].source
-    clusterer = trace.judge
+    clusterer = trace.resolver
     assert isinstance(clusterer, Clusterer)
     left, right = np.minimum(asked.left.id, asked.right.id), np.maximum(asked.left.id, asked.right.id)
     canonical = canonical_rows(replay, np.append(asked.left.row, asked.right.row))
@@ -108,8 +108,8 @@ def _follow(clusterer: Clusterer, left: np.ndarray, right: np.ndarray, shard: in
     bridges = np.sort(np.stack([labels[graph.left], labels[graph.right]], axis=1), axis=1)
     near = is_listed(np.minimum(ours, theirs), np.maximum(ours, theirs), bridges)
 
-    order = np.argsort(labels[graph.tags.node])
-    holder, tag = labels[graph.tags.node[order]], graph.tags.tag[order]
+    order = np.argsort(labels[graph.cannot_link.node])
+    holder, tag = labels[graph.cannot_link.node[order]], graph.cannot_link.tag[order]
     starts = np.searchsorted(holder, ours)
     owner, held = ranges(starts, np.searchsorted(holder, ours, "right") - starts)
     clash = is_listed(theirs[owner], tag[held], np.stack([holder.astype(tag.dtype), tag], axis=1))

@@ -40,7 +40,7 @@ class Standing:
 
 def lookup_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
     trace, settings = replay.trace, replay.options.settings
-    ranker, left = trace.judge, asked.left.id
+    ranker, left = trace.resolver, asked.left.id
     assert isinstance(ranker, Ranker) and isinstance(settings, LookupSettings)
     candidates = where(trace.candidates, CANDIDATES, "left", left)
     ours = where(trace.records, LEFT.records, "id", left)
@@ -90,7 +90,7 @@ def lookup_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
                 )
         elif rank > settings.max_matches and not (pair[0] in settled and pair in lost):
             reason = f"the last place went to {ahead}" if own else f"it ranks {rank:,} among the candidates"
-            # The model turns a pair down because of a rival that it accepts.
+            # The model turns a pair down because of a competing candidate that it accepts.
             later.insert(0 if by_model and own else len(later), Cause("rival", reason, *more))
         yield from later
 
@@ -139,7 +139,7 @@ def _answers(
 def _standings(
     ranker: Ranker, ours: pa.Table, theirs: pa.Table, candidates: pa.Table, pairs: np.ndarray
 ) -> dict[tuple[int, int], Standing]:
-    """Pairs of one input record take turns, so that each meets only the rivals that the run gave it."""
+    """Pairs of one input record take turns, so that each meets only the competitors that the run gave it."""
     pairs, real, standings = np.unique(pairs, axis=0), as_pairs(candidates), {}
     turns = rank_in_run(pairs[:, 0])
     for turn in np.unique(turns):

@@ -30,7 +30,7 @@ class Asked:
 
     def __init__(self, replay: Replay, left: Rows, right: Rows) -> None:
         self.left, self.right, self.count = left, right, len(left.row)
-        search = replay.trace.judge.search
+        search = replay.trace.resolver.search
         self.spec = spec = search.spec
         values = [
             pa.concat_arrays([side.cast(pa.large_string()) for side in sides])

@@ -26,7 +26,7 @@ _STAGES = {
     "sketch bar": "they met, but have too few runs of letters in common to be worth scoring",
     "candidate limit": "other rows looked more promising, and took the places of those that are scored",
 }
-NO_KEY, CROWDED, SKETCH, LIMIT = (
+NO_KEY, OVERSIZED, SKETCH, LIMIT = (
     Cause(stage, reason, "exhaustive=True", {"exhaustive": True}) for stage, reason in _STAGES.items()
 )
 
@@ -39,12 +39,12 @@ def search_causes(trace: Trace, left: np.ndarray, right: np.ndarray) -> dict[tup
         return dict.fromkeys(
             pairs, Cause(LIMIT.stage, reason, "a higher max_matches in a lookup, or a 'same' decision")
         )
-    search = trace.judge.search
+    search = trace.resolver.search
     index = trace.records.only(LEFT.records, search.right.records).each(partial(_emit, search, left))
     passed = index.then(partial(_passed, search, left, right)).table(PASSED)
     furthest = np.zeros(len(pairs), np.int64)
     np.maximum.at(furthest, passed["pair"].to_numpy(), passed["stages"].to_numpy())
-    return {pair: (NO_KEY, CROWDED, SKETCH, LIMIT)[stages] for pair, stages in zip(pairs, furthest, strict=True)}
+    return {pair: (NO_KEY, OVERSIZED, SKETCH, LIMIT)[stages] for pair, stages in zip(pairs, furthest, strict=True)}
 
 
 def _emit(search: Search, left: np.ndarray, shard: int, parts: Parts) -> Iterator[Parcel]:
