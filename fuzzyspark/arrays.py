@@ -1,4 +1,8 @@
-"""Array idioms that stand in for Python loops: runs, ranges, hashes and hash joins."""
+"""Array idioms that stand in for Python loops: runs, ranges, hashes and hash joins.
+
+Three facts about NumPy shape the hot code here and elsewhere: `values.compress(mask)` is several times faster than
+`values[mask]`, sorting is several times faster than `argsort`, and `where` is slow when its condition is irregular.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,6 +12,9 @@ import pyarrow as pa
 U64 = np.uint64
 _GOLDEN = U64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=U64)
+_FAR_MORE = 8  # times as many
+_STEPPED_WORDS = 16  # the words of a span that are hashed one position at a time
+_MANY_SPANS = 500  # as long as this many spans have another
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:
@@ -19,7 +26,9 @@ def offsets_of(counts: np.ndarray) -> np.ndarray:
 def ranges(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every range `starts[i] : starts[i] + counts[i]`, end to end, as (i, value)."""
     owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + (starts - offsets_of(counts)[:-1])[owner]
+    values = (starts - offsets_of(counts)[:-1]).take(owner)
+    values += np.arange(len(owner))
+    return owner, values
 
 
 def firsts(*keys: np.ndarray) -> np.ndarray:
@@ -33,13 +42,20 @@ def firsts(*keys: np.ndarray) -> np.ndarray:
 
 def runs(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and length of each run of equal keys."""
-    starts = np.flatnonzero(firsts(*keys))
-    return starts, np.diff(starts, append=len(keys[0]))
+    bounds = np.flatnonzero(np.append(firsts(*keys), True))
+    return bounds[:-1], bounds[1:] - bounds[:-1]
+
+
+def repeats(*keys: np.ndarray) -> np.ndarray:
+    """True throughout each run of two or more equal keys."""
+    repeated = ~firsts(*keys)
+    repeated[:-1] |= repeated[1:]
+    return repeated
 
 
 def rank_in_run(*keys: np.ndarray) -> np.ndarray:
-    starts, lengths = runs(*keys)
-    return np.arange(len(keys[0])) - np.repeat(starts, lengths)
+    positions = np.arange(len(keys[0]))
+    return positions - np.maximum.accumulate(positions * firsts(*keys))
 
 
 def occurrence(values: np.ndarray) -> np.ndarray:
@@ -69,13 +85,32 @@ def row_sums(table: np.ndarray) -> np.ndarray:
     return total
 
 
+def rough_order(key: np.ndarray) -> np.ndarray:
+    """A stable order of integers by as many of their leading bits as fit in a word beside a position."""
+    if not len(key):
+        return np.zeros(0, np.int64)
+    lowest, position_bits = int(key.min()), len(key).bit_length()
+    packed = key.astype(U64)
+    packed -= U64(lowest % 2**64)
+    packed >>= U64(max((int(key.max()) - lowest).bit_length() + position_bits - 64, 0))
+    packed <<= U64(position_bits)
+    packed |= np.arange(len(key), dtype=U64)
+    packed.sort()
+    packed &= U64((1 << position_bits) - 1)
+    return packed.view(np.int64)
+
+
 def order_by(key: np.ndarray, *tiebreaks: np.ndarray) -> np.ndarray:
-    """Like `np.lexsort`, major key first, and much faster when that key seldom ties."""
-    order = np.argsort(key)
-    tied = ~firsts(key[order])
-    tied[:-1] |= tied[1:]
-    some = order[tied]
-    order[tied] = some[np.lexsort([*(other[some] for other in reversed(tiebreaks)), key[some]])]
+    """Like `np.lexsort`, major key first. That key holds integers, and this is much faster when it seldom ties."""
+    order = rough_order(key)
+    key = key.take(order)
+    if (key[1:] < key[:-1]).any():
+        again = np.argsort(key, kind="stable")  # a merge sort, which has little to do
+        order, key = order.take(again), key.take(again)
+    if tiebreaks:
+        tied = np.flatnonzero(repeats(key))
+        some = order[tied]
+        order[tied] = some[np.lexsort([*(other[some] for other in reversed(tiebreaks)), key[tied]])]
     return order
 
 
@@ -87,13 +122,13 @@ def chunks(costs: np.ndarray, budget: int) -> Iterator[slice]:
 
 def mix(values: np.ndarray) -> np.ndarray:
     """Scramble 64-bit integers one to one (the SplitMix64 finaliser)."""
-    mixed = values.astype(U64)
-    mixed += _GOLDEN
-    mixed ^= mixed >> U64(30)
+    mixed = np.add(values, _GOLDEN, dtype=U64, casting="unsafe")
+    shifted = mixed >> U64(30)
+    mixed ^= shifted
     mixed *= U64(0xBF58476D1CE4E5B9)
-    mixed ^= mixed >> U64(27)
+    mixed ^= np.right_shift(mixed, U64(27), out=shifted)
     mixed *= U64(0x94D049BB133111EB)
-    mixed ^= mixed >> U64(31)
+    mixed ^= np.right_shift(mixed, U64(31), out=shifted)
     return mixed
 
 
@@ -102,41 +137,82 @@ def salted(hashes: np.ndarray, salt: np.ndarray) -> np.ndarray:
     return hashes + salt.astype(U64) * _GOLDEN
 
 
-def find(values: np.ndarray, among: np.ndarray, _salt: int = 0) -> np.ndarray:
-    """The first position of each integer in `among`, or -1.
+class HashTable:
+    """Integers, ready to be searched for many others at once.
 
-    This is a hash join in a few array operations, several times faster than Arrow's or a binary search. Values that
-    lose their slot to another are settled in a further, much smaller round.
+    This is a hash join in a few array operations, several times faster than Arrow's or a binary search. Integers that
+    lose their slot to another go into a further, much smaller table.
     """
-    if not len(values) or not len(among):
-        return np.full(len(values), -1)
-    values, among = (each.view(U64) if each.itemsize == 8 else each.astype(U64) for each in (values, among))
-    if not _salt and len(among) > max(64 * len(values), 4096):
+
+    def __init__(self, among: np.ndarray, _depth: int = 0) -> None:
+        self._among = _as_words(among)
+        bits = max(len(among).bit_length() + 2, min(len(among).bit_length() + 6, 14))
+        self._factor, self._shift = U64((int(_GOLDEN) + _depth * 0xD1B54A32D192ED02) % 2**64), U64(64 - bits)
+        homes = self._slots(self._among)
+        self._table = np.full(1 << bits, -1, np.int32)
+        self._table[homes[::-1].copy()] = np.arange(len(among) - 1, -1, -1, dtype=np.int32)
+        self._winners = self._table.take(homes)
+        self._losers = np.flatnonzero(self._among.take(self._winners) != self._among)
+        self._overflow = HashTable(self._among[self._losers], _depth + 1) if len(self._losers) else None
+        self._contested = np.zeros(len(among) + 1, bool)
+        self._contested[self._winners[self._losers]] = True
+
+    def find(self, values: np.ndarray) -> np.ndarray:
+        """The first position of each integer, or -1."""
+        if not len(self._among):
+            return np.full(len(values), -1)
+        values = _as_words(values)
+        found = self._table.take(self._slots(values)).astype(np.int64)
+        missed = self._among.take(found, mode="clip") != values
+        again = np.flatnonzero(missed & self._contested.take(found)) if self._overflow else ()
+        found |= -missed.view(np.int8)
+        if self._overflow and len(again):
+            lost = self._overflow.find(values[again])
+            found[again] = self._losers.take(lost) | lost >> 63
+        return found
+
+    def first_seen(self) -> np.ndarray:
+        """What `find` gives for the table's own integers."""
+        first = self._winners.astype(np.int64)
+        if self._overflow:
+            first[self._losers] = self._losers[self._overflow.first_seen()]
+        return first
+
+    def _slots(self, words: np.ndarray) -> np.ndarray:
+        slots = words * self._factor
+        slots >>= self._shift
+        return slots.view(np.int64)
+
+
+def _as_words(integers: np.ndarray) -> np.ndarray:
+    return integers.view(U64) if integers.itemsize == 8 else integers.astype(U64)
+
+
+def perhaps_among(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The positions of all the integers that are in `among`, and of a few others: a Bloom filter of one hash."""
+    bits = len(among).bit_length() + 2 + 3 * (len(values) > _FAR_MORE * len(among))
+    ours, theirs = ((_as_words(each) * _GOLDEN >> U64(64 - bits)).view(np.int64) for each in (values, among))
+    present = np.zeros(1 << bits, bool)
+    present[theirs] = True
+    return np.flatnonzero(present.take(ours))
+
+
+def find(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The first position of each integer in `among`, or -1. To search one array often, keep its `HashTable`."""
+    if not len(values):
+        return np.full(0, -1)
+    if values is among:
+        return first_seen(values)
+    if len(among) > max(_FAR_MORE * len(values), 4096):
         # A table for all of `among` would cost several times what it does to pick out the few that may be wanted.
-        shift = U64(56 - len(values).bit_length())
-        wanted = np.zeros(1 << 64 - int(shift), bool)
-        wanted[(values * _GOLDEN >> shift).view(np.int64)] = True
-        some = np.flatnonzero(wanted[(among * _GOLDEN >> shift).view(np.int64)])
-        return np.append(some, -1)[find(values, among[some], 1)]
-    bits = len(among).bit_length() + 2
-    factor, shift = U64((int(_GOLDEN) + _salt * 0xD1B54A32D192ED02) % 2**64), U64(64 - bits)
-    homes, slots = ((each * factor >> shift).view(np.int64) for each in (among, values))
-    table = np.full(1 << bits, -1, np.int32)
-    table[homes[::-1]] = np.arange(len(among) - 1, -1, -1, dtype=np.int32)
-    found = table[slots].astype(np.int64)
-    missed = among[found] != values
-    found[missed] = -1
-    losers = np.flatnonzero(among[table[homes]] != among)
-    if len(losers):
-        table[homes[losers]] = -2
-        again = np.flatnonzero(missed & (table[slots] == -2))
-        found[again] = np.append(losers, -1)[find(values[again], among[losers], _salt + 1)]
-    return found
+        some = perhaps_among(among, values)
+        return np.append(some, -1)[HashTable(among[some], 1).find(values)]
+    return HashTable(among).find(values)
 
 
 def first_seen(values: np.ndarray) -> np.ndarray:
     """Where each integer first occurs."""
-    return find(values, values)
+    return HashTable(values).first_seen()
 
 
 def popcount(words: np.ndarray) -> np.ndarray:
@@ -150,16 +226,20 @@ def popcount(words: np.ndarray) -> np.ndarray:
 
 def flat(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """The bytes of some strings, end to end, and their offsets. A null has no bytes."""
-    strings = strings.cast(pa.large_string())
+    if strings.type != pa.string() or isinstance(strings, pa.ChunkedArray):
+        strings = strings.cast(pa.large_string())
     if isinstance(strings, pa.ChunkedArray):
-        strings = strings.combine_chunks()
+        strings = strings.chunk(0) if strings.num_chunks == 1 else strings.combine_chunks()
     if not len(strings):
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
-    if strings.null_count:
-        strings = strings.fill_null("")
     _, offset_buffer, data = strings.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64, len(strings) + 1, strings.offset * 8)
-    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+    kind = np.dtype(np.int32 if strings.type == pa.string() else np.int64)
+    offsets = np.frombuffer(offset_buffer, kind, len(strings) + 1, strings.offset * kind.itemsize)
+    # Arrow lets a null keep bytes, though it seldom does.
+    if strings.null_count and ((offsets[1:] > offsets[:-1]) & strings.is_null().to_numpy(zero_copy_only=False)).any():
+        return flat(strings.fill_null(""))
+    data = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return data, np.subtract(offsets, offsets[0], dtype=np.int64)
 
 
 def strings_of(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
@@ -176,23 +256,23 @@ class Bytes:
 
     def head(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """The first eight bytes of each span as a little-endian integer, padded with zeros."""
-        return self._words[starts] & _LOW_BYTES.take(lengths, mode="clip")
+        words = self._words[starts]
+        words &= _LOW_BYTES.take(lengths, mode="clip")
+        return words
 
-    def triples(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """The same for the first three bytes."""
-        data = self.data.astype(np.uint32)
-        every = data[:-2] | data[1:-1] << np.uint32(8) | data[2:] << np.uint32(16)
-        return every[starts] & _LOW_BYTES[:4].astype(np.uint32).take(lengths, mode="clip")
-
-    def hash(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    def hash(self, starts: np.ndarray, lengths: np.ndarray, heads: np.ndarray | None = None) -> np.ndarray:
         """A hash of each span. Stored indexes hold these values, so it must not change within a format version."""
-        hashes = mix(self.head(starts, lengths))
-        long = np.flatnonzero(lengths > 8)
+        hashes = mix(self.head(starts, lengths) if heads is None else heads)
+        long, word = np.flatnonzero(lengths > 8), 1
+        starts, lengths = starts.take(long) + 8, lengths.take(long) - 8
+        while len(long) >= _MANY_SPANS and word < _STEPPED_WORDS:
+            hashes[long] += mix(salted(self.head(starts, lengths), np.array([word])))
+            longer, word = np.flatnonzero(lengths > 8), word + 1
+            long, starts, lengths = long.take(longer), starts.take(longer) + 8, lengths.take(longer) - 8
         if len(long):
-            counts = (lengths[long] - 1) >> 3
-            owner, word = ranges(np.ones(len(long), np.int64), counts)
-            owner = long[owner]
-            rest = mix(salted(self.head(starts[owner] + 8 * word, lengths[owner] - 8 * word), word))
+            counts = (lengths + 7) >> 3
+            owner, step = ranges(np.zeros(len(long), np.int64), counts)
+            rest = mix(salted(self.head(starts[owner] + 8 * step, lengths[owner] - 8 * step), word + step))
             hashes[long] += np.add.reduceat(rest, offsets_of(counts)[:-1])
         return hashes
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import find, offsets_of
+from fuzzyspark.blocking.keys import Posted
 
 KEYS = "keys"
 
@@ -27,8 +28,7 @@ def folded(postings: pa.Table, ids: np.ndarray) -> pa.Table:
     return pa.table(columns).take(which)
 
 
-def unfolded(records: pa.Table) -> pa.Table:
-    """The postings of records that carry the columns of `folded`."""
-    counts = pc.list_value_length(records[KEYS]).to_numpy()
-    repeated = {name: np.repeat(records[name].to_numpy(), counts) for name in ("id", *sketch_columns(records))}
-    return pa.table({"key": pc.list_flatten(records[KEYS]), **repeated})
+def unfolded(records: pa.Table) -> Posted:
+    """The keys of records that carry the columns of `folded`."""
+    owner = np.repeat(np.arange(len(records)), pc.list_value_length(records[KEYS]).to_numpy())
+    return Posted(pc.list_flatten(records[KEYS]).to_numpy(), owner, records.select(["id", *sketch_columns(records)]))

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, chunks, find
 from fuzzyspark.blocking.folded_postings import KEYS, unfolded
-from fuzzyspark.blocking.keys import postings
+from fuzzyspark.blocking.keys import Posted, posted_by
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.blocking.spares import SPARES, offer_spares, pass_on_spares
-from fuzzyspark.blocking.token_join import Postings, join, join_with_itself, pair_table
+from fuzzyspark.blocking.token_join import join, join_with_itself, pair_table
 from fuzzyspark.channels import LEFT, PAIRS, RIGHT, Side
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, shard_of
+from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, shard_of, shard_order
 
 CHUNK_BYTES = 500_000
 EXACT_SKETCH_SCORE = 1.5
@@ -31,16 +31,23 @@ def token_join(index: Flow, search: Search) -> Flow:
 
 
 def postings_of(records: pa.Table, search: Search) -> pa.Table:
+    return _posted(records, search).postings()
+
+
+def _posted(records: pa.Table, search: Search) -> Posted:
     records, columns = records.select(["id", "exact_key", "text"]), search.spec.fuzzy
-    pieces = [records[part] for part in chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)]
-    return pa.concat_tables(postings(piece, columns, search.statistics, search.budget) for piece in pieces or [records])
+    parts = list(chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)) or [slice(0, 0)]
+    pieces = [posted_by(records[part], columns, search.statistics, search.budget) for part in parts]
+    owners = [(piece.owner + part.start).astype(np.int32) for piece, part in zip(pieces, parts, strict=True)]
+    keys, tables = [piece.key for piece in pieces], [piece.records for piece in pieces]
+    return Posted(np.concatenate(keys), np.concatenate(owners), pa.concat_tables(tables))
 
 
 def emit(side: Side, records: pa.Table, search: Search) -> Iterator[Parcel]:
     """Send the postings of some records to the shards of their keys. Stored records bring theirs along."""
-    table = unfolded(records) if KEYS in records.column_names else postings_of(records, search)
-    targets = shard_of((table["key"].to_numpy() >> U64(1)).view(np.int64), search.shards)
-    return side.postings.scatter(table, targets, search.shards)
+    key, owner, records = unfolded(records) if KEYS in records.column_names else _posted(records, search)
+    order, counts = shard_order(shard_of((key >> U64(1)).view(np.int64), search.shards), search.shards)
+    return side.postings.sliced(Posted(key.take(order), owner.take(order).astype(np.int64), records).postings(), counts)
 
 
 def exact_twins(left: pa.Table, right: pa.Table) -> np.ndarray:
@@ -70,11 +77,11 @@ def _emit_postings(search: Search, shard: int, parts: Parts) -> Iterator[Parcel]
 
 def join_postings(search: Search, shard: int, parts: Parts) -> Iterator[Parcel]:
     """A stage: join the left postings with the right ones, or with themselves."""
-    left = Postings(parts.pop(LEFT.postings))
+    left = parts.pop(LEFT.postings)
     if search.self_join:
         pairs, compared, skipped = join_with_itself(left, search.budget)
     else:
-        pairs, compared, skipped = join(left, Postings(parts.pop(RIGHT.postings)), search.budget)
+        pairs, compared, skipped = join(left, parts.pop(RIGHT.postings), search.budget)
     yield from PAIRS.by_id(pairs, "left", search.shards)
     yield counter(shard, compared=compared, skipped=skipped)
     if PAIRS in parts:

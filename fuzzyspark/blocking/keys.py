@@ -7,6 +7,7 @@ survives a typo elsewhere in them. Keys do not name their column, so swapped col
 from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,8 +31,20 @@ JOINED_BYTES = 5
 UNIQUE_INFORMATION = 12  # about the most that a sample with duplicates in it can show
 
 
-def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget) -> pa.Table:
-    """Columns `key`, `id` and `sketch0`, `sketch1` and so on, for records with `id`, `exact_key` and `text`."""
+class Posted(NamedTuple):
+    """Some records' keys. A posting is a key beside its owner's row."""
+
+    key: np.ndarray
+    owner: np.ndarray  # a position among the `records`
+    records: pa.Table  # `id`, and the sketch as `sketch0`, `sketch1` and so on
+
+    def postings(self) -> pa.Table:
+        repeated = {name: self.records[name].to_numpy().take(self.owner) for name in self.records.column_names}
+        return pa.table({"key": self.key, **repeated})
+
+
+def posted_by(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget) -> Posted:
+    """For records with `id`, `exact_key` and `text`."""
     width = len(columns)
     tokens, ids = Tokens(records["text"], width), records["id"].to_numpy()
     frequency = statistics.frequency(tokens)
@@ -49,10 +62,11 @@ def postings(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatis
     order = ids.astype(U64) >> U64(59)
     for letter in range(4):
         order |= ((head >> U64(8 * letter)) & U64(31)) << U64(19 - 5 * letter)
-    key = mix(key + records["exact_key"].to_numpy().view(U64)[owner]) >> ORDER_BITS << ORDER_BITS | order[owner]
+    if (exact_key := records["exact_key"].to_numpy().view(U64)).any():
+        key += exact_key.take(owner)
+    key = mix(key) >> ORDER_BITS << ORDER_BITS | order.take(owner)
     sketch = sketch_of(tokens, ranked, turn, weight, budget.sketch_words, own_keys if width <= FEW_COLUMNS else None)
-    sketches = {f"sketch{index}": word[owner] for index, word in enumerate(sketch)}
-    return pa.table({"key": key, "id": ids[owner], **sketches})
+    return Posted(key, owner, pa.table({"id": ids, **{f"sketch{index}": word for index, word in enumerate(sketch)}}))
 
 
 def _comparator_keys(tokens: Tokens, comparators: Sequence[Comparator]) -> Keys:
@@ -81,6 +95,13 @@ def _patterns(words: int, budget: Budget) -> np.ndarray:
     return np.array(singles + pairs[: budget.pair_keys], np.int64).reshape(-1, 4)
 
 
+@cache
+def _words_used(budget: Budget) -> int:
+    """Past this many, a record's further words add no keys."""
+    enough = range(FEW_WORDS + 1, budget.words + 1)
+    return min(words for words in enough if np.array_equal(_patterns(words, budget), _patterns(budget.words, budget)))
+
+
 def _keys(
     tokens: Tokens,
     ranked: np.ndarray,
@@ -93,67 +114,73 @@ def _keys(
     unique = (statistics.information > min(np.log(statistics.records + 1) - 1, UNIQUE_INFORMATION)) & (
         statistics.words < 1.5
     )
-    alone = unique[tokens.column[ranked]] & (tokens.width > 3) & (tokens.digits[ranked] > 6)
-    owners, keys = [tokens.record[ranked[alone]]], [_parts(tokens, ranked[alone])[:, START]]
-    chosen = ranked[~alone]
-    chosen = chosen[rank_in_run(tokens.record[chosen]) < budget.words]
-    counts = np.bincount(tokens.record[chosen], minlength=tokens.records)
+    owners, keys, chosen = [], [], ranked
+    if tokens.width > 3 and unique.any():
+        alone = (unique.take(tokens.column) & (tokens.digits > 6)).take(ranked)
+        lone, chosen = ranked.compress(alone), ranked.compress(~alone)
+        owners, keys = [tokens.record[lone]], [_parts(tokens, lone)[START]]
+    chosen = chosen.compress(rank_in_run(tokens.record.take(chosen)) < _words_used(budget))
+    record, frequency = tokens.record.take(chosen), frequency.take(chosen)
+    counts = np.bincount(record, minlength=tokens.records)
     first, parts = offsets_of(counts), _parts(tokens, chosen)
-    share = frequency[chosen] / np.float32(max(statistics.sampled, 1))
+    share = frequency / np.float32(max(statistics.sampled, 1))
     for words in np.flatnonzero(np.bincount(counts, minlength=1)[1:]) + 1:
         rows = np.flatnonzero(counts == words)
         i, ours, j, theirs = _patterns(int(words), budget).T
         at = np.arange(words)[:, None] + first[rows]
-        part = parts.T[:, at]
+        part, common = parts.take(at, axis=1), share.take(at)
         key = part[ours, i] + part[theirs, j]
-        common = share[at]
         expected = common[i] * np.where((theirs == NOTHING)[:, None], 1, common[j]) * statistics.records
         # A key that far more records share than can be compared is not worth posting, unless it is the best there is.
-        useful = expected <= np.maximum(expected.min(axis=0), 16 * budget.window)
-        owners.append(np.broadcast_to(rows, key.shape)[useful])
-        keys.append(key[useful])
+        useful = np.flatnonzero(expected <= np.maximum(expected.min(axis=0), 16 * budget.window))
+        owners.append(np.tile(rows, len(key)).take(useful))
+        keys.append(key.take(useful))
+    few = np.flatnonzero((counts <= FEW_WORDS).take(record))
+    chosen, words, length = chosen[few], counts[record[few]], tokens.length[chosen[few]]
     # A slip in the middle of a short word spoils both its ends, and a record of few words has little else.
-    brief = (counts[tokens.record[chosen]] <= min(budget.lone_words // 3, FEW_WORDS)) & (tokens.length[chosen] < 8)
-    slipped = chosen[(counts[tokens.record[chosen]] == 1) | (brief & (tokens.length[chosen] > 3) & (share < RARE))]
+    brief = (words <= budget.lone_words // 3) & (length < 8) & (length > 3) & (share[few] < RARE)
+    slipped = chosen[(words == 1) | brief]
     owners.append(np.repeat(tokens.record[slipped], 8))
     keys.append(deletions(tokens, slipped).ravel())
-    few = chosen[(counts <= FEW_WORDS)[tokens.record[chosen]]]
-    owner, key = _short_record_keys(tokens, few, frequency[few] == 1, statistics, comparators)
+    owner, key = _short_record_keys(tokens, chosen, parts[WHOLE, few], frequency[few] == 1, statistics, comparators)
     return np.concatenate([*owners, owner]), np.concatenate([*keys, key])
 
 
 def _parts(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
-    """Hashes of each token's WHOLE, START, END and NOTHING."""
-    data, start, length = tokens.bytes, tokens.start[chosen], tokens.length[chosen]
-    code = (tokens.digits[chosen] == length) & (length > 4)
-    size = np.minimum(np.where(data.data[start] < 0x80, 4, 6), length)
-    tail = np.where(code, np.minimum(length, 8), size)
-    parts = np.zeros((len(chosen), 4), U64)
-    opening, ending = mix(data.head(start, size)), mix(~data.head(start + length - tail, tail))
-    # Codes start alike, and gain prefixes, so their last digits stand for them.
-    parts[:, START], parts[:, END] = np.where(code, ending, opening), np.where(code, opening, ending)
+    """Hashes of the tokens' WHOLE, START, END and NOTHING, with a row for each of those."""
+    data, start, length = tokens.bytes, tokens.start.take(chosen), tokens.length.take(chosen)
+    code = np.flatnonzero((tokens.digits.take(chosen) == length) & (length > 4))
+    size = np.minimum(4 + 2 * (tokens.first.take(chosen) >> 7), length)
+    opening = mix(data.head(start, size))
+    size[code] = np.minimum(length[code], 8)
+    ending = mix(~data.head(start + length - size, size))
+    parts = np.zeros((4, len(chosen)), U64)
     # Two words written as one thus meet the key of the first one's start and the second one's end.
-    parts[:, WHOLE] = np.where(code, ending, opening + ending)
+    parts[WHOLE], parts[START], parts[END] = opening + ending, opening, ending
+    # Codes start alike, and gain prefixes, so their last digits stand for them.
+    parts[WHOLE, code] = parts[START, code] = ending[code]
+    parts[END, code] = opening[code]
     return parts
 
 
 def _short_record_keys(
     tokens: Tokens,
     chosen: np.ndarray,
+    whole: np.ndarray,
     unknown: np.ndarray,
     statistics: TermStatistics,
     comparators: Sequence[Comparator],
 ) -> Keys:
     """Records of few words cannot spare one, so `unknown` words are also read as known ones, and any as aliases."""
     suspects = np.flatnonzero(unknown & (tokens.digits[chosen] == 0) & (tokens.length[chosen] > 1))
-    record, whole = tokens.record[chosen], _parts(tokens, chosen)[:, WHOLE]
+    record = tokens.record[chosen]
     owners, keys, likeliest = [], [], whole.copy()
     found = [Comparator.NO_KEYS]
     if len(suspects):
         speller = statistics.speller
         slip, known = speller.corrections(tokens, chosen[suspects], CORRECTIONS)
         joined, first, second = speller.halves(tokens, chosen[suspects])
-        corrected, opening, closing = (_parts(speller.known, each)[:, WHOLE] for each in (known, first, second))
+        corrected, opening, closing = (_parts(speller.known, each)[WHOLE] for each in (known, first, second))
         likeliest[suspects[slip[firsts(slip)]]] = corrected[firsts(slip)]
         found += [(suspects[slip], corrected), (suspects[joined], opening), (suspects[joined], closing)]
         owners.append(record[suspects[joined]])
@@ -161,7 +188,8 @@ def _short_record_keys(
     for column, comparator in enumerate(comparators if len(chosen) else ()):
         words = np.flatnonzero(tokens.column[chosen] == column)
         word, alias = comparator.aliases.of(tokens.hash[chosen[words]])
-        found.append((words[word], _parts(comparator.aliases.others, alias)[:, WHOLE]))
+        if len(word):
+            found.append((words[word], _parts(comparator.aliases.others, alias)[WHOLE]))
     misread, readings = map(np.concatenate, zip(*found, strict=True))
     # Pair each reading with every reading of its record's other words; of two new ones, the later does it.
     word, every = np.append(np.arange(len(chosen)), misread), np.append(whole, readings)

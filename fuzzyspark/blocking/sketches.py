@@ -3,13 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import U64, mix, ranges, rank_in_run
+from fuzzyspark.arrays import U64, mix, rank_in_run
 from fuzzyspark.comparators.base import Comparator
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.text.tokens import Tokens
 
 PROSE_WORDS, PROSE_TURNS = 16, 4
 MAX_TURN, WEAK = 63, 0.25
+MOST_TRIPLES = 12  # of one word
+HEAD_TRIPLES = 6  # that lie within eight bytes
 KEY_BITS = 6  # of the sketch, for a comparator's key: an acronym shares no letter triple with its name
 Keys = tuple[np.ndarray, np.ndarray]  # (record, key)
 
@@ -21,22 +23,22 @@ def ranked_words(tokens: Tokens, weight: np.ndarray, statistics: TermStatistics)
     would spend a dirty record's budget on them.
     """
     # A long text has more rare words than keys. Two versions of it pick the same ones by hash, but not by length.
-    long_text = tokens.cell_size[tokens.cell] > 8 * PROSE_WORDS
-    tie = np.where(long_text, (tokens.hash >> U64(48)).view(np.int64), 255 - np.minimum(tokens.length, 255))
+    tie = 255 - np.minimum(tokens.length, 255)
+    if tokens.cell_size.max(initial=0) > 8 * PROSE_WORDS:
+        tie = np.where(tokens.cell_size[tokens.cell] > 8 * PROSE_WORDS, (tokens.hash >> U64(48)).view(np.int64), tie)
     order = np.argsort(tokens.cell << 24 | ((1 - weight) * 255).astype(np.int64) << 16 | tie, kind="stable")
-    turn = np.minimum(np.arange(len(order)) - tokens.cell_offsets[tokens.cell], MAX_TURN - 1)
-    turn[(weight[order] < WEAK) & (turn > 0)] = MAX_TURN
-    place = _places(statistics)[tokens.column, turn]
+    turn = np.minimum(rank_in_run(tokens.cell), MAX_TURN - 1)
+    turn[np.flatnonzero((weight.take(order) < WEAK) & (turn > 0))] = MAX_TURN
+    place = _places(statistics).take(tokens.column * (MAX_TURN + 1) + turn)
     again = np.argsort(tokens.record << 16 | place, kind="stable")
-    order, turn = order[again], turn[again]
+    order, turn = order.take(again), turn.take(again)
     # Weak words count only for a record that has little else.
-    rank = np.arange(len(order)) - tokens.cell_offsets[tokens.record * tokens.width]
-    wanted = (turn < MAX_TURN) | (rank < 2)
+    wanted = (turn < MAX_TURN) | (rank_in_run(tokens.record) < 2)
     # Beside other columns, prose would crowd everything else out.
     prose = statistics.words > PROSE_WORDS
     if prose.any() and not prose.all():
         wanted &= (turn < PROSE_TURNS) | ~prose[tokens.column[order]]
-    return order[wanted], turn[wanted]
+    return order.compress(wanted), turn.compress(wanted)
 
 
 def _places(statistics: TermStatistics) -> np.ndarray:
@@ -53,22 +55,30 @@ def sketch_of(
     tokens: Tokens, ranked: np.ndarray, turn: np.ndarray, weight: np.ndarray, words: int, keys: Keys | None = None
 ) -> np.ndarray:
     """A bit for each letter triple of the best tokens. Common words set fewer, and so do a column's later ones."""
-    best = rank_in_run(tokens.record[ranked]) < 6 * words
-    chosen = ranked[best]
-    start, length = tokens.start[chosen], tokens.length[chosen]
-    most = np.clip(weight[chosen] * 16 - 4, 2, 12).astype(np.int64)
+    best = rank_in_run(tokens.record.take(ranked)) < 6 * words
+    chosen = ranked.compress(best)
+    weight = weight.take(chosen)
     if tokens.width > 3 and words < 4:
-        most = np.where(turn[best] > 0, 3, 6)
-    counts = np.where(weight[chosen] < WEAK, 1, np.minimum(length, most))
-    owner, position = ranges(start, counts)
-    triples = tokens.bytes.triples(position, (start + length)[owner] - position)
+        most = np.array([6, 3]).take(turn.compress(best), mode="clip")
+    else:
+        most = np.clip(weight * 16 - 4, 2, MOST_TRIPLES).astype(np.int64)
+    counts = np.minimum(tokens.length.take(chosen), most).astype(np.int8)
+    counts[weight < WEAK] = 1
+    # With the longest first, the tokens that have a triple at any one position are the first so many.
+    chosen = chosen.take(np.argsort(-counts, kind="stable"))
     bits = 64 * words
-    bit = (triples * np.uint32(0x9E3779B1) >> np.uint32(16)) * np.uint32(bits) >> np.uint32(16)
-    flags = np.zeros(tokens.records * bits, bool)
-    flags[(tokens.record[chosen] * bits)[owner] + bit] = True
+    flags, base = np.zeros(tokens.records * bits, bool), tokens.record.take(chosen) * bits
+    letters = tokens.head.take(chosen)
+    for position in range(counts.max(initial=0)):
+        some = slice(np.count_nonzero(counts > position))
+        if position == HEAD_TRIPLES:
+            letters = tokens.bytes.head(tokens.start[chosen[some]] + position, tokens.length[chosen[some]] - position)
+        triples = (letters[some] >> U64(position % HEAD_TRIPLES * 8)).astype(np.uint32) & np.uint32(0xFFFFFF)
+        bit = (triples * np.uint32(0x9E3779B1) >> np.uint32(16)) * np.uint32(bits) >> np.uint32(16)
+        flags[base[some] + bit] = True
     owner, key = keys or Comparator.NO_KEYS
     for salt in range(KEY_BITS):
-        flags[owner * bits + (mix(key + U64(salt)) % U64(bits)).astype(np.int64)] = True
+        flags[owner * bits + (mix(key + U64(salt)) % U64(bits)).view(np.int64)] = True
     return np.ascontiguousarray(np.packbits(flags).view(U64).reshape(-1, words).T)
 
 

@@ -1,45 +1,73 @@
 """The token join: records that post the same key are compared by their sketches, and the best pairs go on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import chunks, find, firsts, order_by, popcount, ranges, rank_in_run, run_maximum, runs
+from fuzzyspark.arrays import U64, first_seen, firsts, mix, order_by, perhaps_among, popcount, ranges, rank_in_run, repeats, run_maximum, runs
 from fuzzyspark.blocking.budget import Budget
+from fuzzyspark.blocking.folded_postings import sketch_columns
 from fuzzyspark.blocking.keys import ORDER_BITS
 
-CHUNK_PAIRS = 200_000
+CHUNK_PAIRS = 100_000
 # A pair's sketch score is the correlation of its sketches, less this much for each doubling of its block.
 BLOCK_COST = 0.06
 MEETING_GAIN = 0.07
 BAR = 0.18
 LEAST = 0.25  # once all its meetings are counted
+_ORDER = (U64(1) << ORDER_BITS) - U64(1)
 
 
 class Postings:
-    """One shard of the inverted index, in key order."""
+    """Some of one shard of the inverted index, in the order of key and then id."""
 
-    def __init__(self, table: pa.Table) -> None:
-        key, ids = table["key"].to_numpy(), table["id"].to_numpy()
-        order = order_by(key, ids)
-        self.key, self.id = key[order], ids[order]
+    def __init__(self, table: pa.Table, key: np.ndarray, rows: np.ndarray) -> None:
+        """`key` is that of each of the `rows`, and those are in the order of their blocks."""
+        ids = table["id"].to_numpy().take(rows)
+        # With blocks numbered, one word has room for the rest of the key and the start of the id.
+        block = np.cumsum(firsts(key >> ORDER_BITS)).view(U64)
+        id_bits = U64(64 - len(block).bit_length()) - ORDER_BITS
+        order = order_by((block << ORDER_BITS | key & _ORDER) << id_bits | ids.view(U64) >> U64(63) - id_bits, ids)
         # A record can post one key twice.
-        once = firsts(self.key, self.id)
-        order, self.key, self.id = order[once], self.key[once], self.id[once]
-        self.sketch = [table[name].to_numpy()[order] for name in table.column_names if name.startswith("sketch")]
-        bits = np.float32(64 * len(self.sketch))
-        self.fill = np.array([popcount(word) for word in self.sketch]).sum(axis=0, dtype=np.float32) / bits
+        order = order.compress(firsts(key.take(order), ids.take(order)))
+        self.key, self.id, rows = key.take(order), ids.take(order), rows.take(order)
+        self.sketch = [table[name].to_numpy().take(rows) for name in sketch_columns(table)]
+        self.fill = _bits_set(self.sketch) / np.float32(64 * len(self.sketch))
         self.scale = 1 / np.sqrt(np.maximum(self.fill * (1 - self.fill), np.float32(1e-6)))
         self.starts, self.sizes = runs(self.key >> ORDER_BITS)
 
 
-def join_with_itself(index: Postings, budget: Budget) -> tuple[pa.Table, int, int]:
+def _bits_set(words: Iterable[np.ndarray]) -> np.ndarray:
+    first, *others = map(popcount, words)
+    return sum(others, first.astype(np.uint16)).astype(np.float32)
+
+
+def _shared(table: pa.Table) -> Postings:
+    """Without the postings that are alone in their block, which are about half."""
+    key = table["key"].to_numpy()
+    rows = order_by(key >> ORDER_BITS)
+    key = key.take(rows)
+    shared = np.flatnonzero(repeats(key >> ORDER_BITS))
+    return Postings(table, key.take(shared), rows.take(shared))
+
+
+def _facing(ours: pa.Table, theirs: pa.Table) -> Iterator[Postings]:
+    """The two tables, each without most of the blocks that the other lacks."""
+    keys = [table["key"].to_numpy() for table in (ours, theirs)]
+    blocks = [key >> ORDER_BITS for key in keys]
+    for table, key, own, other in zip((ours, theirs), keys, blocks, reversed(blocks), strict=True):
+        rows = perhaps_among(own, other)
+        rows = rows.take(order_by(own.take(rows)))
+        yield Postings(table, key.take(rows), rows)
+
+
+def join_with_itself(postings: pa.Table, budget: Budget) -> tuple[pa.Table, int, int]:
     """The candidate pairs, lower id first, and how many comparisons were made and skipped."""
-    shared = index.sizes > 1
-    block, position = ranges(index.starts[shared], index.sizes[shared] - 1)
-    sizes = index.sizes[shared][block]
-    ahead = index.starts[shared][block] + sizes - position - 1
+    index = _shared(postings)
+    block, position = ranges(index.starts, index.sizes - 1)
+    sizes = index.sizes.take(block)
+    ahead = index.starts.take(block) + sizes - position - 1
     counts = np.minimum(ahead, np.where(sizes > budget.window, budget.window // 2, budget.window))
     left, right, sketch_score = _candidates(index, position, index, position + 1, counts, sizes - 1, budget)
     return (
@@ -49,8 +77,9 @@ def join_with_itself(index: Postings, budget: Budget) -> tuple[pa.Table, int, in
     )
 
 
-def join(probes: Postings, index: Postings, budget: Budget) -> tuple[pa.Table, int, int]:
+def join(left: pa.Table, right: pa.Table, budget: Budget) -> tuple[pa.Table, int, int]:
     """The same for one table in another. What a probe finds does not depend on the other probes."""
+    probes, index = _facing(left, right)
     blocks = np.append(index.key[index.starts] >> ORDER_BITS, np.iinfo(np.uint64).max)
     block = np.searchsorted(blocks, probes.key >> ORDER_BITS)
     position = np.flatnonzero(blocks[block] == probes.key >> ORDER_BITS)
@@ -81,42 +110,49 @@ def _candidates(
     block_size: np.ndarray,
     budget: Budget,
 ) -> tuple[np.ndarray, ...]:
-    def scan() -> Iterator[tuple[np.ndarray, ...]]:
-        for part in list(chunks(counts, CHUNK_PAIRS)) or [slice(0)]:
-            ours, repeats = position[part], counts[part]
-            owner, theirs = ranges(starts[part], repeats)
-            overlap = np.zeros(len(owner), np.float32)
-            for our_word, their_word in zip(probes.sketch, index.sketch, strict=True):
-                overlap += popcount(our_word[ours][owner] & their_word[theirs])
-            overlap /= 64 * len(index.sketch)
-            sketch_score = (overlap - probes.fill[ours][owner] * index.fill[theirs]) * index.scale[theirs]
-            sketch_score *= probes.scale[ours][owner]
-            sketch_score -= (BLOCK_COST * np.log2(block_size[part])).astype(np.float32)[owner]
-            good = np.flatnonzero(sketch_score >= (-np.inf if budget.everything else BAR - budget.slack))
-            if not budget.everything:
-                good = good[sketch_score[good] >= run_maximum(owner[good], sketch_score[good]) - budget.margin]
-            yield probes.id[ours[owner[good]]], index.id[theirs[good]], sketch_score[good]
+    """Compare each probe at a `position` with some neighbouring postings of the index: (left, right, sketch score)."""
+    found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))]
+    bar = np.float32(-np.inf if budget.everything else BAR - budget.slack)
+    for count, some in _by_count(counts):
+        # A column for each probe, and a row for each posting that it meets.
+        ours, theirs = position.take(some), starts.take(some) + np.arange(count)[:, None]
+        words = zip(probes.sketch, index.sketch, strict=True)
+        score = _bits_set(our_word.take(ours) & their_word.take(theirs) for our_word, their_word in words)
+        score /= 64 * len(index.sketch)
+        score -= probes.fill.take(ours) * index.fill.take(theirs)
+        score *= index.scale.take(theirs)
+        score *= probes.scale.take(ours)
+        score -= (BLOCK_COST * np.log2(block_size.take(some))).astype(np.float32)
+        good = np.flatnonzero(score >= (bar if budget.everything else np.maximum(score.max(axis=0) - budget.margin, bar)))
+        found.append((probes.id.take(ours.take(good % len(ours))), index.id.take(theirs.take(good)), score.take(good)))
+    return tuple(map(np.concatenate, zip(*found, strict=True)))
 
-    return tuple(map(np.concatenate, zip(*scan(), strict=True)))
+
+def _by_count(counts: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each count, and some of the positions that have it, which add up to about `CHUNK_PAIRS` at most."""
+    order = order_by(counts)
+    for start, size in zip(*runs(counts.take(order)), strict=True):
+        count = int(counts[order[start]])
+        step = CHUNK_PAIRS // count + 1
+        for at in range(start, start + size, step):
+            yield count, order[at : min(at + step, start + size)]
 
 
 def best_candidates(pairs: pa.Table, limit: int, margin: float, least: float = -np.inf) -> pa.Table:
     """Each left record's best pairs by sketch score, once each, as `left` and `right`."""
-    ids, right, sketch_score = (pairs[column].to_numpy() for column in ("left", "right", "sketch_score"))
-    left = find(ids, ids)
-    # The top of an id and its bumps together tell the few partners of one record apart.
-    order = np.argsort(left << 36 | ((right >> 28) + (right & 0xFFFF)))
-    starts, meetings = runs(left[order], right[order])
-    if len(starts):
+    left, right, sketch_score = (pairs[column].to_numpy() for column in ("left", "right", "sketch_score"))
+    if len(left):
+        pair = mix(left) + right.view(U64)  # a hash: sorting by two keys would take twice as long
+        order = order_by(pair)
+        starts, meetings = runs(pair.take(order))
         # Meeting under several keys is itself a good sign.
-        sketch_score = np.maximum.reduceat(sketch_score[order], starts) + MEETING_GAIN * np.log2(meetings)
-        order = order[starts]
-        left = left[order]
-        ranked = np.argsort(left << 16 | np.clip((3 - sketch_score) * 8192, 0, 65535).astype(np.int64), kind="stable")
-        order = order[
-            ranked[
-                (rank_in_run(left) < limit)
-                & (sketch_score[ranked] >= np.maximum(run_maximum(left, sketch_score) - margin, least))
-            ]
-        ]
-    return pa.table({"left": ids[order], "right": right[order]})
+        sketch_score = np.maximum.reduceat(sketch_score.take(order), starts) + MEETING_GAIN * np.log2(meetings)
+        good = np.flatnonzero(sketch_score >= least)
+        order = order.take(starts.take(good))
+        left, right, sketch_score = left.take(order), right.take(order), sketch_score.take(good)
+        grade = np.clip((3 - sketch_score) * 8192, 0, 65535).astype(np.int64)
+        order = order_by(first_seen(left) << 16 | grade, right)
+        left, right, sketch_score = left.take(order), right.take(order), sketch_score.take(order)
+        best = (rank_in_run(left) < limit) & (sketch_score >= run_maximum(left, sketch_score) - margin)
+        left, right = left.compress(best), right.compress(best)
+    return pa.table({"left": left, "right": right})

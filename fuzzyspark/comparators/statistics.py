@@ -1,13 +1,13 @@
 """What a bounded sample of the reference says about its words and columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import find, first_seen, hash_strings, runs, salted, strings_of
+from fuzzyspark.arrays import HashTable, find, first_seen, hash_strings, runs, salted, strings_of
 from fuzzyspark.text.normalise import END
 from fuzzyspark.text.spelling import Speller
 from fuzzyspark.text.tokens import Tokens
@@ -19,8 +19,8 @@ IDENTIFIER_DIGITS = 7
 
 
 @cache
-def _weak_hashes() -> np.ndarray:
-    return hash_strings(pa.array(WEAK_WORDS))
+def _weak_words() -> HashTable:
+    return HashTable(hash_strings(pa.array(WEAK_WORDS)))
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,14 @@ class TermStatistics:
     def speller(self) -> Speller:
         return Speller(Tokens(strings_of(self.vocabulary, np.array([0, len(self.vocabulary)])), 1))
 
+    @cached_property
+    def _listed(self) -> HashTable:
+        return HashTable(self.terms)
+
+    def __getstate__(self) -> dict[str, object]:
+        """What is cached is several times the size of the rest, and quickly made again."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     def frequency(self, tokens: Tokens) -> np.ndarray:
         return self._count(tokens.term)
 
@@ -57,9 +65,10 @@ class TermStatistics:
         """How much each token says, where 1 is a word that nobody else uses. Its match may well use it too."""
         frequency = self.frequency(tokens) if frequency is None else frequency
         weight = self._rarity(frequency)
-        weight *= np.array([0, 0.6, 0.85, 1], np.float32)[np.minimum(tokens.length, 3)]
-        weak = find(tokens.hash, _weak_hashes()) >= 0
-        return np.where(weak, np.minimum(weight, WEAK_WEIGHT), weight)
+        weight *= np.array([0, 0.6, 0.85, 1], np.float32).take(tokens.length, mode="clip")
+        weak = np.flatnonzero(_weak_words().find(tokens.hash) >= 0)
+        weight[weak] = np.minimum(weight[weak], WEAK_WEIGHT)
+        return weight
 
     def value_weights(self, tokens: Tokens, weights: np.ndarray) -> np.ndarray:
         """The same for each cell's whole value, given the `weights` of its tokens."""
@@ -69,7 +78,7 @@ class TermStatistics:
         return whole
 
     def _count(self, terms: np.ndarray) -> np.ndarray:
-        return np.append(self.counts, 1).astype(np.float32)[find(terms, self.terms)]
+        return np.append(self.counts, 1).astype(np.float32).take(self._listed.find(terms))
 
     def _rarity(self, frequency: np.ndarray) -> np.ndarray:
         return np.log(np.float32(self.sampled + 2) / np.maximum(frequency - 1, 1)) / np.float32(self.top_weight)

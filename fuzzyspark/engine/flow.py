@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,12 +37,16 @@ class Channel:
 
     def scatter(self, table: pa.Table, targets: np.ndarray, shards: int) -> Iterator["Parcel"]:
         """Send each row to its target. Every shard gets a parcel, even if an empty one, so stages can count on it."""
+        if shards == 1:
+            return self.sliced(table, np.array([len(table)]))
+        order, counts = shard_order(targets, shards)
+        return self.sliced(table.take(order), counts)
+
+    def sliced(self, table: pa.Table, counts: np.ndarray) -> Iterator["Parcel"]:
+        """The same for rows that are in `shard_order` already."""
         self._check(table.schema)
-        if shards > 1:
-            table = table.take(np.argsort(targets.astype(np.uint16), kind="stable"))
-        offsets = offsets_of(np.bincount(targets, minlength=shards)).tolist()
-        for shard in range(shards):
-            yield Parcel(shard, self, table.slice(offsets[shard], offsets[shard + 1] - offsets[shard]))
+        for shard, (start, end) in enumerate(pairwise(offsets_of(counts).tolist())):
+            yield Parcel(shard, self, table.slice(start, end - start))
 
     def by_id(self, table: pa.Table, column: str, shards: int) -> Iterator["Parcel"]:
         """Send each row to the shard that holds the id in one of its columns."""
@@ -74,6 +79,11 @@ COUNTER = Channel("counter", name=pa.string(), count=pa.int64())
 def shard_of(ids: np.ndarray, shards: int) -> np.ndarray:
     """Shards hold ranges of 63-bit ids, so the order of ids is the same however many shards there are."""
     return (ids >> 47) * shards >> 16
+
+
+def shard_order(targets: np.ndarray, shards: int) -> tuple[np.ndarray, np.ndarray]:
+    """A stable order of rows by their target shards, and how many each shard gets."""
+    return np.argsort(targets.astype(np.uint16), kind="stable"), np.bincount(targets, minlength=shards)
 
 
 def counter(shard: int, **counts: int) -> Parcel:

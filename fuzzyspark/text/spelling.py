@@ -7,7 +7,7 @@ import pyarrow as pa
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from fuzzyspark.arrays import U64, find, firsts, mix, ranges, rank_in_run, runs
+from fuzzyspark.arrays import U64, HashTable, first_seen, firsts, mix, order_by, ranges, rank_in_run, runs
 from fuzzyspark.text.lexicon import hashes_of
 from fuzzyspark.text.normalise import END
 from fuzzyspark.text.tokens import Tokens
@@ -18,7 +18,7 @@ _BEFORE = np.array([(1 << 8 * count) - 1 for count in range(8)], U64)
 
 def deletions(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     """A word's first eight bytes less each one in turn: two words one slip apart always share one of these."""
-    head = tokens.bytes.head(tokens.start[chosen], tokens.length[chosen])[:, None]
+    head = tokens.head[chosen, None]
     return mix((head & _BEFORE) | ((head >> U64(8)) & ~_BEFORE))
 
 
@@ -30,11 +30,11 @@ class Aliases:
         self.others = Tokens(pa.array([" ".join(other for _, other in ordered) + chr(END)]), 1)
         hashes = hashes_of(word for word, _ in ordered)
         self._starts, self._counts = runs(hashes)
-        self._hashes = hashes[self._starts]
+        self._words = HashTable(hashes[self._starts])
 
     def of(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As (position in `hashes`, token of `others`)."""
-        found = find(hashes, self._hashes)
+        found = self._words.find(hashes)
         some = np.flatnonzero(found >= 0)
         owner, other = ranges(self._starts[found[some]], self._counts[found[some]])
         return some[owner], other
@@ -45,23 +45,24 @@ class Speller:
         """`known` holds the words, the commonest first."""
         self.known, count = known, len(known.hash)
         keys, word = deletions(known, np.arange(count)).ravel(), np.repeat(np.arange(count), 8)
-        order = np.argsort(find(keys, keys) * count + word)
+        order = order_by(first_seen(keys))
         order = order[firsts(keys[order], word[order])]
         self._word = word[order]
         self._starts, counts = runs(keys[order])
-        self._keys, self._counts = keys[order[self._starts]], np.minimum(counts, SHORTLIST)
+        self._keys, self._counts = HashTable(keys[order[self._starts]]), np.minimum(counts, SHORTLIST)
+        self._hashes, self._spellings = HashTable(known.hash), known.words(np.arange(count))
 
     def corrections(self, tokens: Tokens, chosen: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """Up to `most` known words one edit from each chosen token, as (position in `chosen`, known token)."""
-        bucket = find(deletions(tokens, chosen).ravel(), self._keys)
+        bucket = self._keys.find(deletions(tokens, chosen).ravel())
         hits = np.flatnonzero(bucket >= 0)
         owner, at = ranges(self._starts[bucket[hits]], self._counts[bucket[hits]])
         pairs = np.sort(hits[owner] // 8 << 32 | self._word[at])
-        pairs = pairs[firsts(pairs)]
+        pairs = pairs.compress(firsts(pairs))
         owner, word = pairs >> 32, pairs & 0xFFFFFFFF
-        near = np.abs(tokens.length[chosen[owner]] - self.known.length[word]) <= 1
+        near = np.flatnonzero(np.abs(tokens.length[chosen[owner]] - self.known.length[word]) <= 1)
         owner, word = owner[near], word[near]
-        sides = tokens.words(chosen)[owner], self.known.words(word)
+        sides = tokens.words(chosen)[owner], self._spellings[word]
         slip = cpdist(*sides, scorer=OSA.distance, score_cutoff=1, dtype=np.int32, workers=1) == 1
         owner, word = owner[slip], word[slip]
         best = rank_in_run(owner) < most
@@ -71,7 +72,7 @@ class Speller:
         """Chosen tokens that are two known words run together, as (position in `chosen`, known, known)."""
         length = tokens.length[chosen]
         owner, cut = ranges(np.full(len(chosen), 3), np.where(length <= 32, np.maximum(length - 5, 0), 0))
-        first = find(tokens.bytes.hash(tokens.start[chosen[owner]], cut), self.known.hash)
+        first = self._hashes.find(tokens.bytes.hash(tokens.start[chosen[owner]], cut))
         owner, cut, first = owner[first >= 0], cut[first >= 0], first[first >= 0]
-        second = find(tokens.bytes.hash(tokens.start[chosen[owner]] + cut, length[owner] - cut), self.known.hash)
+        second = self._hashes.find(tokens.bytes.hash(tokens.start[chosen[owner]] + cut, length[owner] - cut))
         return owner[second >= 0], first[second >= 0], second[second >= 0]

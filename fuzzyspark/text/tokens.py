@@ -17,18 +17,18 @@ class Tokens:
         separator = data <= SPACE
         ends = np.flatnonzero(separator)
         lengths = np.diff(ends, prepend=-1) - 1
-        closes_cell = data[ends] == END
-        real = lengths > 0
+        real = np.flatnonzero(lengths > 0)
         self.records, self.width = len(texts), width
         # Without the separators, neighbouring tokens and whole cells are spans too.
-        self.bytes = Bytes(data[~separator])
-        self.length = lengths[real]
+        self.bytes = Bytes(data.compress(~separator))
+        self.length = lengths.take(real)
         self.offsets = offsets_of(self.length)
         self.start = self.offsets[:-1]
-        self.cell = (np.cumsum(closes_cell) - closes_cell)[real]
+        self.cell = offsets_of(data.take(ends) == END).take(real)
         self.cell_size = np.bincount(self.cell, minlength=self.records * width)
         self.cell_offsets = offsets_of(self.cell_size)
-        self.hash = self.bytes.hash(self.start, self.length)
+        self.head = self.bytes.head(self.start, self.length)
+        self.hash = self.bytes.hash(self.start, self.length, self.head)
 
     @cached_property
     def record(self) -> np.ndarray:
@@ -46,7 +46,7 @@ class Tokens:
     @cached_property
     def first(self) -> np.ndarray:
         """Each token's first byte."""
-        return self.bytes.data[self.start]
+        return self.head.astype(np.uint8)
 
     @cached_property
     def last(self) -> np.ndarray:
@@ -75,7 +75,7 @@ class Tokens:
             return np.zeros(len(self.length), np.int32)
         before = np.zeros(len(flagged) + 1, np.int32)
         np.cumsum(flagged, out=before[1:])
-        return np.diff(before[self.offsets])
+        return np.diff(before.take(self.offsets))
 
     @cached_property
     def cell_bytes(self) -> np.ndarray:

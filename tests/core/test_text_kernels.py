@@ -191,6 +191,36 @@ def test_hashes_are_equal_just_when_strings_are():
     assert len(set(hashes)) == len(set(values)) == len(set(zip(values, hashes, strict=True)))
 
 
+def test_a_hash_does_not_depend_on_how_many_long_strings_are_beside_it():
+    values = pa.array([value * repeat for value in odd_values(6, 700, "abé")[1:] for repeat in (3, 40)])
+    few_at_a_time = [arrays.hash_strings(values[start : start + 50]) for start in range(0, len(values), 50)]
+    assert np.array_equal(arrays.hash_strings(values), np.concatenate(few_at_a_time))
+
+
+def test_a_null_has_no_bytes_even_where_arrow_keeps_some():
+    _, offsets, data = pa.array(["ab", "cd", "ef"]).buffers()
+    values = pa.Array.from_buffers(pa.string(), 3, [pa.py_buffer(bytes([0b101])), offsets, data])
+    data, offsets = arrays.flat(values)
+    assert (data.tobytes(), list(offsets)) == (b"abef", [0, 2, 2, 4])
+
+
+@pytest.mark.parametrize(("count", "among_count"), [(20_000, 20_000), (300, 20_000), (20_000, 3)])
+def test_searching_agrees_with_a_dictionary(count, among_count):
+    random = np.random.default_rng(count)
+    values, among = (arrays.mix(random.integers(0, 30_000, size)) for size in (count, among_count))
+    first = {value: at for at, value in reversed(list(enumerate(among.tolist())))}
+    assert arrays.find(values, among).tolist() == [first.get(value, -1) for value in values.tolist()]
+    assert arrays.first_seen(among).tolist() == [first[value] for value in among.tolist()]
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint64])
+def test_ordering_goes_by_every_bit(kind):
+    high, low, other = np.random.default_rng(0).integers(0, 16, (3, 5_000), np.uint64)
+    key = (high << np.uint64(60) | low).view(kind)
+    assert np.array_equal(arrays.order_by(key), np.argsort(key, kind="stable"))
+    assert np.array_equal(arrays.order_by(key, other), np.lexsort([other, key]))
+
+
 @pytest.mark.parametrize("size", [0, 1, 200])
 def test_array_idioms(size):
     key, other = np.random.default_rng(size).integers(0, 6, (2, size))

@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import U64, hash_strings, runs
+from fuzzyspark.arrays import U64, HashTable, hash_strings, runs
 
 
 def _text(name: str) -> str:
@@ -34,12 +34,12 @@ class WordLists:
         bits = np.repeat(np.array([0, *(1 << at for at in range(len(lists)))], U64), [1, *map(len, lists)])
         order = np.argsort(hashes)
         starts, _ = runs(hashes[order])
-        self._hashes, self._bits = hashes[order[starts]], np.bitwise_or.reduceat(bits[order], starts)
+        self._words = HashTable(hashes[order[starts]])
+        self._bits = np.append(np.bitwise_or.reduceat(bits[order], starts), U64(0))
 
     def holding(self, hashes: np.ndarray) -> np.ndarray:
         """For each word, a bit for each list that it is in."""
-        at = np.searchsorted(self._hashes, hashes, side="right") - 1
-        return np.where(self._hashes[at] == hashes, self._bits[at], U64(0))
+        return self._bits.take(self._words.find(hashes))
 
 
 @cache
