@@ -5,7 +5,20 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import U64, first_seen, firsts, mix, order_by, perhaps_among, popcount, ranges, rank_in_run, repeats, run_maximum, runs
+from fuzzyspark.arrays import (
+    U64,
+    first_seen,
+    firsts,
+    mix,
+    order_by,
+    perhaps_among,
+    popcount,
+    ranges,
+    rank_in_run,
+    repeats,
+    run_maximum,
+    runs,
+)
 from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.blocking.folded_postings import sketch_columns
 from fuzzyspark.blocking.keys import ORDER_BITS
@@ -112,7 +125,7 @@ def _candidates(
 ) -> tuple[np.ndarray, ...]:
     """Compare each probe at a `position` with some neighbouring postings of the index: (left, right, sketch score)."""
     found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))]
-    bar = np.float32(-np.inf if budget.everything else BAR - budget.slack)
+    bar, margin = (-np.inf, np.inf) if budget.everything else (BAR - budget.slack, budget.margin)
     for count, some in _by_count(counts):
         # A column for each probe, and a row for each posting that it meets.
         ours, theirs = position.take(some), starts.take(some) + np.arange(count)[:, None]
@@ -123,7 +136,7 @@ def _candidates(
         score *= index.scale.take(theirs)
         score *= probes.scale.take(ours)
         score -= (BLOCK_COST * np.log2(block_size.take(some))).astype(np.float32)
-        good = np.flatnonzero(score >= (bar if budget.everything else np.maximum(score.max(axis=0) - budget.margin, bar)))
+        good = np.flatnonzero(score >= np.maximum(score.max(axis=0) - margin, bar))
         found.append((probes.id.take(ours.take(good % len(ours))), index.id.take(theirs.take(good)), score.take(good)))
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 

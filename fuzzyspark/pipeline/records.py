@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, chunks, find, first_seen, firsts, hash_strings, mix, order_by, runs, salted
+from fuzzyspark.arrays import U64, chunks, first_seen, firsts, hash_strings, mix, order_by, repeats, salted
 from fuzzyspark.channels import LEFT, Side
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, shard_of
 from fuzzyspark.engine.rows import ROW
@@ -19,7 +19,7 @@ from fuzzyspark.text.records import Spec, make_records
 # Hashes leave this bit clear, so an id that is bumped past a collision never leaves its shard.
 SPARE_BIT = 1 << 46
 KEY_SHIFT = 14  # generated keys have at most 15 digits, which a spreadsheet keeps
-CHUNK_BYTES = 2_000_000
+CHUNK_BYTES = 3_000_000  # of any one column. The more rows at a time, the more of their values repeat.
 
 
 def hash_ids(hashes: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ def normalise_rows(spec: Spec, tables: Mapping[Side, Roles], shards: int, shard:
             continue
         table = parts[side.rows]
         texts = table.select(list(dict.fromkeys(roles.texts))).combine_chunks()
-        sizes = np.sum([pc.binary_length(column).fill_null(0).to_numpy() + 1 for column in texts.columns], axis=0)
+        sizes = np.max([pc.binary_length(column).fill_null(0).to_numpy() + 1 for column in texts.columns], axis=0)
         pieces = [texts[part] for part in chunks(sizes, CHUNK_BYTES)] or [texts]
         rows = pa.concat_tables(pa.table(make_records([piece[c] for c in roles.texts], spec)) for piece in pieces)
         blank, hashes = rows["plain_blank"], rows["plain"]
@@ -124,10 +124,14 @@ def records_in(side: Side, shard: int) -> str:
     return f"{side.records.name}_{shard}"
 
 
+def _is_shared(hashes: np.ndarray) -> np.ndarray:
+    first = first_seen(hashes)
+    return np.bincount(first, minlength=len(first))[first] > 1
+
+
 def _distinct(texts: pa.ChunkedArray, hashes: np.ndarray) -> tuple[pa.Array, np.ndarray]:
     """Texts and each row's place among them. Where rows share a hash, places are equal or in order as texts are."""
-    first = find(hashes, hashes)
-    shared = np.bincount(first, minlength=len(first))[first] > 1
+    shared = _is_shared(hashes)
     lone, repeated = texts.filter(pa.array(~shared)), texts if shared.all() else texts.filter(pa.array(shared))
     known = pc.unique(repeated).sort()
     places = np.cumsum(~shared, dtype=np.int32) + (len(known) - 1)
@@ -138,9 +142,7 @@ def _distinct(texts: pa.ChunkedArray, hashes: np.ndarray) -> tuple[pa.Array, np.
 def _records(rows: pa.Table, apart: np.ndarray, roles: Roles) -> tuple[np.ndarray, np.ndarray]:
     """An order that puts each record's rows together, the preferred one first, and where each record begins."""
     hashes, exact_key, typed = (rows[column].to_numpy() for column in ("hash", "exact_key", "typed"))
-    repeated = ~firsts(hashes)
-    repeated[:-1] |= repeated[1:]
-    some = np.flatnonzero(repeated)
+    some = np.flatnonzero(repeats(hashes))
     # Equal hashes are not trusted to mean equal text.
     text = rows["text"].to_numpy()
     alone = np.where(apart, np.arange(len(rows)) + 1, 0)
@@ -158,9 +160,7 @@ def _records(rows: pa.Table, apart: np.ndarray, roles: Roles) -> tuple[np.ndarra
 def check_keys(side: Side, keys: pa.Table, shard: int) -> Iterator[Parcel]:
     """Count the keys that repeat or are null, and leave an example."""
     hashes = keys["hash"].to_numpy()
-    order = np.argsort(hashes)
-    starts, lengths = runs(hashes[order])
-    suspects = keys.filter(np.isin(hashes, hashes[order[starts[lengths > 1]]]) | pc.is_null(keys["key"]).to_numpy())
+    suspects = keys.filter(_is_shared(hashes) | pc.is_null(keys["key"]).to_numpy())
     counted = suspects.group_by("key").aggregate([("hash", "count")])
     bad = counted.filter(pc.or_(pc.greater(counted["hash_count"], 1), pc.is_null(counted["key"]))).sort_by("key")
     if len(bad):

@@ -18,6 +18,7 @@ SPACE, POINT, ZERO, DROPPED = ord(" "), ord("."), ord("0"), 0
 END = 0x1F  # follows each value in a buffer
 SPLIT = "\x1e"  # parts folded words until the byte table has run, for which a space need not be a delimiter
 CODE_DIGITS = 6  # a value of this many digits and no letters is one code, however it is punctuated
+LONG_RUN = 16  # bytes
 _DATE_FORMS = (
     (r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$", r"\3-\2-\1"),
     (r"^(\d{4})[-/.](\d)([-/.]\d\d?)$", r"\1-0\2\3"),
@@ -99,14 +100,13 @@ def _byte_table(table: Folding) -> np.ndarray:
 
 
 def _terminated(values: pa.Array) -> np.ndarray:
-    data, offsets = flat(values)
-    return np.insert(data, offsets[1:], END)
+    return flat(pc.binary_join_element_wise(values, *(pa.scalar(each, values.type) for each in ("", chr(END)))))[0]
 
 
 def _values(data: np.ndarray) -> pa.Array:
     end = data == END
     ends = np.flatnonzero(end)
-    return strings_of(data[~end], np.concatenate([[0], ends - np.arange(len(ends))]))
+    return strings_of(_without(data, end), np.concatenate([[0], ends - np.arange(len(ends))]))
 
 
 def _keep_decimal_points(raw: np.ndarray, data: np.ndarray) -> None:
@@ -136,18 +136,23 @@ def _drop_thousands_commas(raw: np.ndarray, data: np.ndarray) -> None:
     data[commas[around[:, :4].all(axis=1) & ~around[:, 4]]] = DROPPED
 
 
+def _without(data: np.ndarray, unwanted: np.ndarray) -> np.ndarray:
+    """Indexing by a mask copies long runs quickly, and short ones slowly."""
+    count = np.count_nonzero(unwanted)
+    return data if not count else data[~unwanted] if count * LONG_RUN < len(data) else data.compress(~unwanted)
+
+
 def _squeeze(data: np.ndarray) -> np.ndarray:
-    if not data.all():
-        data = data[data != DROPPED]
-    data = data[(data != SPACE) | (np.roll(data, 1) > SPACE)]
-    return data[(data != SPACE) | (np.roll(data, -1) != END)]
+    data = _without(data, data == DROPPED)
+    data = _without(data, (data == SPACE) & (np.roll(data, 1) <= SPACE))
+    return _without(data, (data == SPACE) & (np.roll(data, -1) == END))
 
 
 def _join_initials(data: np.ndarray) -> np.ndarray:
     """R.T.V. is RTV."""
     letter = (data > SPACE) & ~is_digit(data) & (np.roll(data, 1) <= SPACE) & (np.roll(data, -1) <= SPACE)
     between = (data == SPACE) & np.roll(letter, 1) & np.roll(letter, -1)
-    return data[~between] if between.any() else data
+    return _without(data, between)
 
 
 def _join_codes(data: np.ndarray, split: bool) -> np.ndarray:
@@ -158,7 +163,7 @@ def _join_codes(data: np.ndarray, split: bool) -> np.ndarray:
     starts = np.concatenate([[0], np.flatnonzero(data == END) + 1])
     wordy = np.logical_or.reduceat((data > SPACE) & ~is_digit(data), starts[:-1])
     lengths = np.diff(starts)
-    return data[~(space & np.repeat(~wordy & (lengths > CODE_DIGITS + 1), lengths))]
+    return _without(data, space & np.repeat(~wordy & (lengths > CODE_DIGITS + 1), lengths))
 
 
 def _trim_zeros(data: np.ndarray) -> np.ndarray:

@@ -59,17 +59,15 @@ class Spec:
 
     def words(self, typed: pa.Array, column: Fuzzy) -> pa.Array:
         """The words that are stored and compared for each value."""
-        return self.read(typed, column)[1]
+        distinct, which = _distinct(typed)
+        return self.read(distinct, column)[1].take(which)
 
     def read(self, typed: pa.Array, column: Fuzzy) -> tuple[pa.Array, pa.Array]:
         """Each value's plain words, which generated keys rest on, and those that its comparator prepares."""
-        encoded = strings_of(*flat(typed)).dictionary_encode()
-        typed = as_unicode(encoded.dictionary)
+        typed = as_unicode(typed)
         words = split_words(typed, column, self.delimiters)
         plain = self._synonyms(column, lambda terms: terms)(blanked(words, is_placeholder(words)))
-        prepared = plain if column.read_as == PLAIN else self._prepared(typed, column, words)
-        plain_rows = plain.take(encoded.indices)
-        return plain_rows, plain_rows if prepared.equals(plain) else prepared.take(encoded.indices)
+        return plain, plain if column.read_as == PLAIN else self._prepared(typed, column, words)
 
     def _prepared(self, typed: pa.Array, column: Fuzzy, words: pa.Array) -> pa.Array:
         comparator = comparator_for(column.read_as)
@@ -107,6 +105,12 @@ class Spec:
         return Rewriter(table)
 
 
+def _distinct(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each value once, with "" for a null, and which of those each row has."""
+    encoded = strings_of(*flat(values)).dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
 def _differ(ours: pa.Array, theirs: pa.Array) -> np.ndarray:
     return pc.not_equal(ours, theirs).to_numpy(zero_copy_only=False)
 
@@ -124,16 +128,18 @@ def make_records(values: Sequence[pa.Array], spec: Spec) -> dict[str, pa.Array |
     count = len(values[0])
     texts, plain_texts, exact_keys, typed = [], [], [], np.zeros(count, U64)
     for column, raw in zip(spec.on, values, strict=True):
-        typed = salted(hash_strings(raw), typed)
+        distinct, which = _distinct(raw)
+        typed = salted(hash_strings(distinct).take(which), typed)
         if not isinstance(column, Fuzzy):
-            exact_keys.append(normalise_exact(raw, column))
+            exact_keys.append(normalise_exact(distinct, column).take(which))
             continue
-        plain, prepared = spec.read(raw, column)
-        plain_texts.append(plain)
-        texts.append(prepared)
+        plain, prepared = spec.read(distinct, column)
+        plain_texts.append(plain.take(which))
+        texts.append(plain_texts[-1] if prepared.equals(plain) else prepared.take(which))
         if column.numerals != "neither":
-            plain = normalise_exact(raw, Exact(column.column, ignore_symbols=True))
-            exact_keys += [pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals]]
+            plain = normalise_exact(distinct, Exact(column.column, ignore_symbols=True))
+            numerals = (pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals])
+            exact_keys += [each.take(which) for each in numerals]
     exact_key = np.zeros(count, U64)
     for part in exact_keys:
         exact_key = mix(exact_key + hash_strings(part))

@@ -3,10 +3,10 @@
 import html
 import re
 
+import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import flat
-from fuzzyspark.text.rewriting import matching, one_by_one, replaced
+from fuzzyspark.text.rewriting import holding, matching, one_by_one, replaced
 
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 # The first byte of a UTF-8 sequence and the next one, as Windows-1252 or 1251 shows them.
@@ -28,16 +28,14 @@ def as_unicode(values: pa.Array) -> pa.Array:
 
 def repaired(values: pa.Array) -> pa.Array:
     """Without HTML entities, and without the signs of having been read in the wrong encoding."""
-    if _is_ascii(values) and ord("&") not in flat(values)[0]:
-        return values
-    return replaced(values, matching(values, f"{_ENTITY}|{_GARBLED}"), one_by_one(_repair))
+    suspect = holding(values, lambda data: _is_beyond_ascii(data) | (data == ord("&")))
+    return replaced(values, _matching(values, suspect, f"{_ENTITY}|{_GARBLED}"), one_by_one(_repair))
 
 
 def romanise_alphabets(values: pa.Array) -> pa.Array:
     """These scripts lose next to nothing in Latin letters, so they are always compared in them."""
-    if _is_ascii(values):
-        return values
-    return replaced(values, matching(values, f"[{_ALPHABETS}]"), one_by_one(_romanise_alphabets))
+    chosen = _matching(values, holding(values, _is_beyond_ascii), f"[{_ALPHABETS}]")
+    return replaced(values, chosen, one_by_one(_romanise_alphabets))
 
 
 def romanise_names(values: pa.Array) -> pa.Array:
@@ -45,8 +43,16 @@ def romanise_names(values: pa.Array) -> pa.Array:
     return replaced(values, matching(values, f"[{OTHER_SCRIPTS}]"), one_by_one(_romanise_name))
 
 
-def _is_ascii(values: pa.Array) -> bool:
-    return flat(values)[0].max(initial=0) < 0x80
+def _is_beyond_ascii(data: np.ndarray) -> np.ndarray:
+    return data >= 0x80
+
+
+def _matching(values: pa.Array, suspect: np.ndarray, pattern: str) -> np.ndarray:
+    """For a pattern that only the `suspect` values can match."""
+    chosen = suspect.copy()
+    if suspect.any():
+        chosen[suspect] = matching(values.filter(pa.array(suspect)), pattern)
+    return chosen
 
 
 def _repair(value: str) -> str:

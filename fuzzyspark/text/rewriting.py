@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find, hash_strings, mix, offsets_of, ranges
+from fuzzyspark.arrays import U64, HashTable, flat, hash_strings, mix, offsets_of, ranges
 from fuzzyspark.text.lexicon import hashes_of
 
 TEXT = pa.large_string()
@@ -15,6 +15,14 @@ Rewrite = Callable[[pa.Array], pa.Array]
 
 def matching(values: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False)
+
+
+def holding(values: pa.Array, is_wanted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Which values have a wanted byte. Where few do, this is many times faster than `matching`."""
+    data, offsets = flat(values)
+    found = np.zeros(len(offsets), bool)
+    found[np.searchsorted(offsets, np.flatnonzero(is_wanted(data)), side="right")] = True
+    return found[1:]
 
 
 def replaced(values: pa.Array, chosen: np.ndarray, rewrite: Rewrite, source: pa.Array | None = None) -> pa.Array:
@@ -50,21 +58,21 @@ class Rewriter:
         sizes = np.array(list(map(len, words)), np.int64)
         hashes, starts = hashes_of(word for phrase in words for word in phrase), offsets_of(sizes)[:-1]
         # For each number of words: the hashes of the phrases' openings, and the phrases that end there.
-        self._openings: list[np.ndarray] = []
+        self._openings: list[HashTable] = []
         self._whole: list[np.ndarray] = []
         opening = np.zeros(len(sizes), U64)
         for size in range(1, sizes.max(initial=0) + 1):
             long = np.flatnonzero(sizes >= size)
             long = long[np.argsort(sizes[long], kind="stable")]
             opening[long] = mix(opening[long] + hashes[starts[long] + size - 1])
-            self._openings.append(opening[long])
+            self._openings.append(HashTable(opening[long]))
             self._whole.append(np.where(sizes[long] == size, long, -1))
 
     def __call__(self, values: pa.Array) -> pa.Array:
         split = pc.split_pattern(values, " ")
         offsets, encoded = split.offsets.to_numpy(), split.flatten().dictionary_encode()
         words, choice = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
-        found = self._found(hash_strings(words)[choice], np.repeat(offsets[1:], np.diff(offsets)))
+        found = self._found(hash_strings(words), choice, offsets)
         respelt = replaced(words, matching(words, self._pattern), self._respell) if self._pattern else words
         if respelt is words and not any(len(at) for at, _ in found):
             return values
@@ -76,17 +84,24 @@ class Rewriter:
             choice[at[usable]], kept[at[usable]] = len(words) + phrase[usable], True
         spellings = pa.concat_arrays([respelt, self._standards])
         kept &= (pc.binary_length(spellings).to_numpy() > 0)[choice]
-        lists = pa.LargeListArray.from_arrays(offsets_of(kept)[offsets], spellings.take(choice[kept]))
+        lists = pa.LargeListArray.from_arrays(offsets_of(kept)[offsets], spellings.take(choice.compress(kept)))
         return pc.binary_join(lists, pa.scalar(" ", TEXT))
 
-    def _found(self, hashes: np.ndarray, ends: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each number of words: where a phrase starts, and which."""
-        found, at, opening = [], np.arange(len(hashes)), np.zeros(len(hashes), U64)
+    def _found(self, hashes: np.ndarray, choice: np.ndarray, offsets: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+        """For each number of words: where a phrase starts, and which. `choice` is of the distinct words' `hashes`."""
+        if not self._openings:
+            return []
+        at = np.flatnonzero((self._openings[0].find(mix(hashes)) >= 0).take(choice))
+        found: list[tuple[np.ndarray, ...]] = []
+        opening = np.zeros(len(at), U64)
+        is_first = np.zeros(len(choice) + 1, bool)
+        is_first[offsets] = True
         for further, (openings, whole) in enumerate(zip(self._openings, self._whole, strict=True)):
-            inside = at + further < ends[at]
-            at = at[inside]
-            opening = mix(opening[inside] + hashes[at + further])
-            known = find(opening, openings)
+            if further:
+                inside = ~is_first[at + further]
+                at, opening = at[inside], opening[inside]
+            opening = mix(opening + hashes[choice[at + further]])
+            known = openings.find(opening)
             at, opening, phrase = at[known >= 0], opening[known >= 0], whole[known[known >= 0]]
             found.append((at[phrase >= 0], phrase[phrase >= 0]))
         return found

@@ -20,7 +20,8 @@ from fuzzyspark.comparators.relations import are_opposites, each_pair, may_be_op
 from fuzzyspark.comparators.vocabulary import Vocabulary, compound_numbers
 from fuzzyspark.comparators.worded import EQUIVALENT, WordComparator
 from fuzzyspark.text.lexicon import hashes_of, listed, rows
-from fuzzyspark.text.rewriting import Rewriter, matching, replaced, substituted
+from fuzzyspark.text.normalise import is_digit
+from fuzzyspark.text.rewriting import Rewriter, holding, matching, replaced, substituted
 from fuzzyspark.text.tokens import Tokens
 
 TITLES, DISTINCT = "titles", 0.5  # at least this share of the values are different, and of several words
@@ -79,10 +80,13 @@ class Text(WordComparator):
                 typed = substituted(typed, pattern, words)
             return values.normalise(typed)
 
+        def numbered(words: pa.Array) -> pa.Array:
+            # A quantity becomes one word here, which the rewriter converts and parts again. "No. 5" is no negation.
+            words = substituted(words, rf"(^| )({NUMBER}) ({UNIT})\b", r"\1\2\3")
+            return substituted(words, r"(^| )no (\d)", r"\1\2")
+
         words = replaced(values.words, matching(values.typed, _MAY_HAVE_SYMBOLS), spelt, values.typed)
-        # A quantity becomes one word here, which the rewriter converts and parts again. "No. 5" is no negation.
-        words = substituted(words, rf"(^| )({NUMBER}) ({UNIT})\b", r"\1\2\3")
-        return self.rewriter(substituted(words, r"(^| )no (\d)", r"\1\2"))
+        return self.rewriter(replaced(words, holding(words, is_digit), numbered))
 
     def weigh(self, tokens: Tokens, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
         boost = 1 + np.float32(CODE_WEIGHT - 1) * code_strength(tokens, chosen)
