@@ -9,18 +9,22 @@ import os
 import signal
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pyarrow.parquet as pq
 
 import fuzzyspark as fs
 from fuzzyspark import io
+from fuzzyspark.store import manifest
 
 
 def run_night(spark, folder):
     night = json.loads((folder / "night.json").read_text())
     path = str(folder / "rows.parquet")
     rows = spark.read.parquet(path) if night["engine"] == "spark" else pq.read_table(path)
-    grouped = fs.group(rows, key="id", snapshot=True, **night["settings"])
+    with mock.patch.object(manifest, "SMALL", manifest.SMALL if night["compacts"] else 0):
+        grouped = fs.group(rows, key="id", snapshot=True, **night["settings"])
+    model = fs.summary(grouped).model
     logging.getLogger("fuzzyspark").info("grouped")
     golden = fs.golden(grouped, {"phone": "most_frequent"}, group="_group_id")
     master = io.Destination(table="master", mode="merge", keys=["_group_id"], missing="flag", **night["login"])
@@ -32,6 +36,7 @@ def run_night(spark, folder):
     io.write(outputs, spark)
     fs.release(golden)
     fs.release(grouped)
+    return model
 
 
 class Killer(logging.Handler):

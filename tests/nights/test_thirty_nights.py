@@ -25,6 +25,8 @@ NIGHTS, FIRST_ROWS, INSERTS, UPDATES, DELETES = 30, 2_400, 40, 8, 8
 SETTINGS = {10: {"synonyms": {"Rd": "Road"}}, 20: {"on": [name for name in PERSON if name != "zip"]}}
 KILLS = {7: "committing", 15: "grouped", 23: "merging"}
 ON_SPARK = (1, 7, 20)
+# So small a state would be compacted every night. On the other nights it takes its changes as a large one does.
+COMPACTIONS = (7, NIGHTS - 1)
 TABLES = """
 CREATE TABLE master (_group_id BIGINT PRIMARY KEY, last_name TEXT, phone TEXT, gone BOOLEAN NOT NULL DEFAULT FALSE);
 CREATE TABLE links (id TEXT PRIMARY KEY, _group_id BIGINT NOT NULL REFERENCES master);
@@ -84,6 +86,12 @@ def f1(rows, groups):
     return 2 * right / (found + true)
 
 
+def fresh_f1(rows, decisions, **settings):
+    return f1(
+        rows, fs.group(rows[["id", *PERSON]], key="id", decisions=decisions, **settings).set_index("id")["_key_out"]
+    )
+
+
 def test_thirty_nights(spark, spark_conf, database, tmp_path):
     rng, state = np.random.default_rng(3), str(tmp_path / "state")
     everyone = pd.read_parquet(generate("people", FIRST_ROWS + NIGHTS * INSERTS, 3, tmp_path) / "rows.parquet")
@@ -96,12 +104,13 @@ def test_thirty_nights(spark, spark_conf, database, tmp_path):
         rows[["id", *PERSON]].to_parquet(folder / "rows.parquet", index=False)
         engine = os.environ.get("FUZZYSPARK_TEST_ENGINE", "spark" if night in ON_SPARK else "local")
         tonight = settings | {"state": state, "decisions": decisions}
-        (folder / "night.json").write_text(json.dumps({"engine": engine, "settings": tonight, "login": database.login}))
+        plan = {"engine": engine, "settings": tonight, "compacts": night in COMPACTIONS, "login": database.login}
+        (folder / "night.json").write_text(json.dumps(plan))
         if night in KILLS:
             old = tables(database)
             assert killed(folder, KILLS[night], database, spark_conf)
             interrupted = tables(database)
-        one_night.run_night(spark, folder)
+        model = one_night.run_night(spark, folder)
         if night in KILLS:
             assert all(seen in whole for seen, *whole in zip(interrupted, old, tables(database), strict=True))
 
@@ -116,9 +125,9 @@ def test_thirty_nights(spark, spark_conf, database, tmp_path):
         assert moves == set(zip(events["from_group_id"], events["to_group_id"], strict=True))
         last_run = max([last_run, *events["run"]])
         database.sql(f"INSERT INTO invoices SELECT {night}, _group_id FROM links ORDER BY md5(id || {night}) LIMIT 50")
+        if night + 1 == COMPACTIONS[-1]:  # eight nights of changes since the model was fitted
+            assert f1(rows, links) == pytest.approx(fresh_f1(rows, decided, model=model, **settings), abs=0.005)
 
     assert database.sql("SELECT count(*) FROM invoices") == [str(50 * NIGHTS)]
     assert last_run > 20 and int(database.sql("SELECT count(*) FROM master WHERE gone")[0]) > 50
-    fresh = fs.group(rows, key="id", decisions=decided, **settings)
-    # A state may do better than a fresh run, since it keeps the groups that earlier nights got right.
-    assert f1(rows, links) >= f1(rows, fresh.set_index("id")["_key_out"]) - 0.005
+    assert f1(rows, links) == pytest.approx(fresh_f1(rows, decided, **settings), abs=0.005)

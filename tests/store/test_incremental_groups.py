@@ -202,6 +202,16 @@ def test_one_per_holds_across_runs(run, segments):
     assert ids[1] == ids[3] and len(set(ids.values())) == 3
 
 
+def test_a_model_that_is_fitted_again_forms_every_group_again(tmp_path):
+    """The first model has seen too little to judge as the last one does, and the later rows touch few of its groups."""
+    first = [(key, name, None, city) for key, name, _, city in ROWS[:20] + copies(5, ROWS[:20], 20, 5000)]
+    first += [(6000 + key, name.split()[0], None, city) for key, name, _, city in ROWS[:20]]
+    later, options = people(4, 300, 7000), {"on": ON, "key": "id"}
+    fs.group(table(first), state=tmp_path / "state", **options)
+    stored = collected(fs.group(table(later), state=tmp_path / "state", **options))
+    assert_frame_equal(stored.drop(columns="_group_id"), collected(fs.group(table(first + later), **options)))
+
+
 def test_a_model_that_was_given_stays(first_run, tmp_path):
     model = fs.summary(fs.group(table(ROWS[::2]), ON)).model
     options = {"on": ON, "key": "id", "state": tmp_path / "state"}

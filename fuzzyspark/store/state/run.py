@@ -70,29 +70,31 @@ class Update:
         changed = max(changes.count(FRESH), changes.count(GONE))
 
         # Go on with the stored statistics and model or, to compact the state, work them out again from all the rows.
-        from_scratch = self.regroups or not self.manifest.rows
-        if search := self._stored_search(given, changed):
+        # A new model forms every group again, or the groups would be a patchwork of the verdicts of all earlier ones.
+        search = self._stored_search(given, changed)
+        from_scratch = self.regroups or not self.manifest.rows or (search is None and self.options.fits_model)
+        if search:
             compacts, options, whole = False, replace(self.options, spec=search.spec), None
             options = replace(options, model=options.model or self.manifest.fitted)
         else:
             compacts, options = True, replace(self.options, spec=settled(rows, self.options.known_spec, self.roles))
             records = tokenise(as_side(rows, LEFT), options.spec, {LEFT: self.roles})
             search = group_search(records, options)
-            whole = group_records(records, search, self.roles, options) if from_scratch or options.fits_model else None
+            whole = group_records(records, search, self.roles, options) if from_scratch else None
             options = replace(options, model=whole.model if whole else options.model)
         clusterer = Clusterer(search, self.roles, options.threshold, options.model, Rules())
 
         # Group the fresh rows together with the stored groups that they, a loss or a decision touch.
         counts, named = Counter[str](), given.of([EVENTS.at(0, schema_of(EVENTS).empty_table())])
         next_group = first_free_id(rows, self.seed) if self.seed else self.manifest.facts["next_group"]
-        if regrouped := changed or self.decisions_changed or self.regroups or not parent:
+        if regrouped := changed or self.decisions_changed or self.regroups or not parent or whole:
             touched = changes.only(TOUCHED)
             if changes.count(FRESH) and not from_scratch:
                 touched += neighbours(fresh, stored, None if compacts else parent, clusterer, settings.exhaustive)
             picked = None if from_scratch else members(touched, stored)
             assert self.roles.key is not None
             chosen = chosen_rows(rows, stored, changes, picked, self.roles.key, self.seed)
-            if not (from_scratch and whole):
+            if whole is None:
                 whole = group_records(tokenise(chosen, search.spec, {LEFT: self.roles}), search, self.roles, options)
             named = with_ids(whole.answers.only(ANSWERS) + chosen.only(HERITAGE), self.manifest.run + 1, next_group)
             counts = whole.counts + named.counts
