@@ -5,7 +5,7 @@ To add an option, add a field here and read it in the pipeline. This module impo
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, NoReturn, Self
@@ -110,6 +110,21 @@ def key_column(key: Key) -> str | None:
     if isinstance(key, str | None):
         return key
     return key[0] if len(key) == 1 else "_".join(["_key", *key])
+
+
+def key_parts(column: str, names: Sequence[str]) -> list[str] | None:
+    """Those of some columns' `names` of which `key_column` makes this one, if there are any."""
+
+    def spellings(rest: str) -> Iterator[list[str]]:
+        if not rest:
+            yield []
+        for name in names:
+            if f"{rest}_".startswith(f"_{name}_"):
+                yield from ([name, *others] for others in spellings(rest[len(name) + 1 :]))
+
+    return next(
+        (parts for parts in spellings(column.removeprefix("_key")) if parts and key_column(parts) == column), None
+    )
 
 
 column_name = of_type(str, "use one column's name, as a string")

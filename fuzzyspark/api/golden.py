@@ -37,7 +37,8 @@ def golden(
 
     `rules` gives columns a rule each: "most_frequent", "longest", "sum", "min", "max", `Rule("latest", by=...)` or
     `Rule("priority", by=..., order=[...])`. Other columns keep the canonical row's value, blank or not. The rules skip
-    nulls and blank text. Ties go to the canonical row, then to the least value.
+    nulls and blank text, and take a placeholder such as "unknown" last. Ties go to the canonical row, then to the
+    least value.
 
     `group` and `canonical` name the group's key and the canonical row's flag. The columns that describe a single
     row's match (`_key_in`, `_score`, `_Similarity_<column>`, the flag) are left out unless they have a rule.

@@ -11,8 +11,8 @@ import pyarrow as pa
 from fuzzyspark.api.arguments import checked_spec
 from fuzzyspark.api.index_freshness import Stale, caught_up, log_times, needs_refresh, why_stale
 from fuzzyspark.api.index_lookup import plan_in_index
-from fuzzyspark.api.index_upkeep import Refresh, build, refresh, stored_reference
-from fuzzyspark.api.lookup import StoredReference, lookup_options, plan_lookup
+from fuzzyspark.api.index_upkeep import Refresh, build, declared_key, refresh, stored_reference
+from fuzzyspark.api.lookup import StoredReference, lookup_options, plan_lookup, with_one_key
 from fuzzyspark.api.results import Plan, Run, release, summary, working
 from fuzzyspark.api.stores import NewEngine, engine_and_path
 from fuzzyspark.columns import Compared, On
@@ -26,9 +26,9 @@ from fuzzyspark.engine.rows import in_order, output_table
 from fuzzyspark.errors import ConfigError, DataError, StoreError, suggestion
 from fuzzyspark.model.model import Model
 from fuzzyspark.roles import Roles
-from fuzzyspark.settings import Frame, LookupSettings, Place, WorkSettings, column_name, flag, refuse
+from fuzzyspark.settings import Frame, Key, LookupSettings, Place, WorkSettings, flag, key_column, refuse
 from fuzzyspark.store.following import checked_follow, followed_by
-from fuzzyspark.store.manifest import Manifest, differences, spec_settings
+from fuzzyspark.store.manifest import Manifest, as_json, differences, spec_settings
 from fuzzyspark.store.resident import Resident, resident
 from fuzzyspark.store.schema import ROWS, TOKENS, schema_of
 from fuzzyspark.store.snapshot import Snapshot
@@ -54,7 +54,7 @@ class Index(StoredReference):
         on: On,
         path: Place,
         *,
-        key: str | None = None,
+        key: Key = None,
         delimiters: str | None = None,
         synonyms: Any = None,
         model: Model | Place | None = None,
@@ -74,15 +74,12 @@ class Index(StoredReference):
         WorkSettings.of(**work)
         if model is not None and train is not None:
             raise ConfigError("model and train are both given; give a model, or the rows to fit one on")
-        if key is not None:
-            column_name("key", key)
         settings = LookupSettings(on=on, key=key, delimiters=delimiters, synonyms=synonyms, model=model, **work)
         new_engine = partial(engine_for, reference, role="reference")
         table = table_at(new_engine(settings.scratch, settings.memory), path)
         options = lookup_options(settings, checked_spec(on, delimiters, synonyms))
-        manifest = Manifest(
-            "index", spec_settings(options.spec) | {"key": key}, facts={"follow": checked_follow(follow)}
-        )
+        facts = {"follow": checked_follow(follow), "key": as_json(key)}
+        manifest = Manifest("index", spec_settings(options.spec) | {"key": key_column(key)}, facts=facts)
         if (parent := Snapshot.latest(table, "index")) and not overwrite:
             for difference in differences(manifest.settings, parent.manifest.settings, f"index at {table.path}"):
                 raise StoreError(f"{difference}; use that, or replace it with overwrite=True (--overwrite)")
@@ -143,7 +140,7 @@ class Index(StoredReference):
         except (pa.ArrowException, OverflowError) as error:
             raise DataError(f"the record has a value that Arrow cannot hold ({error}); give it as text") from None
         loaded = self._in_memory()
-        plan = plan_in_index(loaded.snapshot, row, LookupSettings.of(**options), loaded.resident)
+        plan = plan_in_index(loaded.snapshot, *with_one_key(row, LookupSettings.of(**options)), loaded.resident)
         run = Run(plan.engine)
         found = plan.work(run)
         return found.to_pylist() if run.summary and run.summary.matched else []
@@ -153,8 +150,8 @@ class Index(StoredReference):
         return self.snapshot.manifest.spec.on
 
     @property
-    def key(self) -> str | None:
-        return self.snapshot.manifest.settings["key"]
+    def key(self) -> Key:
+        return declared_key(self.snapshot.manifest)
 
     @property
     def model(self) -> Model | None:
@@ -190,6 +187,7 @@ class Index(StoredReference):
             **{name: getattr(manifest, name) for name in ("format", "run", "rows", "shards", "segments", "changed")},
             "columns": manifest.row_schema.names,
             **manifest.settings,
+            "key": declared_key(manifest),
             "kinds": {column.reference_column: str(column.read_as) for column in manifest.spec.fuzzy},
             "model": self.model and self.model.describe(),
             "follows": {mark.place: mark.held for mark in marks},

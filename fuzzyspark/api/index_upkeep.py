@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from fuzzyspark.api.tables import side_roles
+from fuzzyspark.engine.composite_keys import with_key
 from fuzzyspark.engine.flow import Channel, Flow
 from fuzzyspark.engine.intake import Intake
 from fuzzyspark.errors import ConfigError, DataError, FuzzySparkError
 from fuzzyspark.progress import log
 from fuzzyspark.roles import Roles
-from fuzzyspark.settings import Frame
+from fuzzyspark.settings import Frame, Key
 from fuzzyspark.store.changes import DROPPED, FRESH, GIVEN, Batch, find_changes
 from fuzzyspark.store.entries import all_rows
 from fuzzyspark.store.following import Followed, Mark, followed_by
@@ -38,6 +39,11 @@ class Refresh:
         return found + ("; the index was rebuilt" if self.rebuilt else "")
 
 
+def declared_key(manifest: Manifest) -> Key:
+    """The reference's own columns. The settings name the one stored column that they make."""
+    return manifest.facts.get("key", manifest.settings["key"])
+
+
 def stored_reference(table: StoreTable, manifest: Manifest) -> tuple[Intake, Roles]:
     stored = Intake(None, "reference", table.columns(manifest))
     return stored, side_roles(
@@ -55,7 +61,7 @@ def build(
 ) -> Snapshot:
     """`manifest` gives the settings, the model, and what to `follow`."""
     followed = _followed(table, manifest, reference)
-    frame = table.follower.pinned(reference, followed)
+    frame = _keyed(table.follower.pinned(reference, followed), manifest)
     return _build(table, parent, manifest.with_facts(followed=asdict(followed)), frame, shards, allow_empty)
 
 
@@ -76,7 +82,7 @@ def refresh(
     for place in sorted({mark.place for mark in before.marks} - {mark.place for mark in followed.marks}):
         log.warning("the new reference does not read %s, so lookups will no longer notice when that changes", place)
     frame = table.follower.read(followed.marks[0]) if reference is None else table.follower.pinned(reference, followed)
-    manifest = parent.manifest.with_facts(followed=asdict(followed))
+    frame, manifest = _keyed(frame, parent.manifest), parent.manifest.with_facts(followed=asdict(followed))
     if not _has_stored_columns(table.engine.intake(frame, "reference"), manifest):
         built = _build(table, parent, manifest, frame, shards, allow_empty)
         return built, Refresh("schema", built.manifest.rows, parent.manifest.rows, rebuilt=True)
@@ -108,6 +114,10 @@ def _build(
     loaded = _loaded(writer, {GIVEN: frame}, shards)
     _refuse_emptying(parent, loaded.count(GIVEN), allow_empty)
     return writer.build(all_rows(loaded, no_rows(writer.intake)))
+
+
+def _keyed(reference: Frame, manifest: Manifest) -> Frame:
+    return with_key(reference, declared_key(manifest), "reference")
 
 
 def _followed(table: StoreTable, manifest: Manifest, reference: Frame, before: Followed | None = None) -> Followed:
@@ -158,5 +168,6 @@ def _from_feed(writer: IndexWriter, earlier: Mark, now: Mark, shards: int | None
     """None if the feed cannot be used, or drops rows that the index never had."""
     if (feed := writer.table.follower.changes(earlier, now)) is None:
         return None
-    compared = _compared(writer, {GIVEN: feed[0], DROPPED: feed[1]}, shards)
+    added, dropped = (_keyed(rows, writer.manifest) for rows in feed)
+    compared = _compared(writer, {GIVEN: added, DROPPED: dropped}, shards)
     return None if compared[2].counts["missing"] else compared

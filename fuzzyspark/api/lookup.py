@@ -50,12 +50,18 @@ def lookup(source: Frame, reference: Frame, on: On | None = None, **options: Any
     return plan_lookup(source, reference, LookupSettings.of(on=on, **options)).run()
 
 
+def with_one_key(source: Frame, settings: LookupSettings) -> tuple[Frame, LookupSettings]:
+    """The input with the one column that holds its key, and settings that name one for each table."""
+    named = replace(settings, key=key_column(settings.key), reference_key=key_column(settings.reference_key))
+    return with_key(source, settings.key, "input"), named
+
+
 def plan_lookup(source: Frame, reference: Frame, settings: LookupSettings) -> Plan:
-    source, settings = with_key(source, settings.key, "input"), replace(settings, key=key_column(settings.key))
+    reference_key = settings.reference_key
+    source, settings = with_one_key(source, settings)
     if isinstance(reference, StoredReference):
         return reference.plan_lookup(source, settings)
-    reference = with_key(reference, settings.reference_key, "reference")
-    settings = replace(settings, reference_key=key_column(settings.reference_key))
+    reference = with_key(reference, reference_key, "reference")
     engine = engine_for(source, settings.scratch, settings.memory)
     options = lookup_options(settings, checked_spec(settings.on, settings.delimiters, settings.synonyms))
     left = engine.intake(source, "input", pass_through=True)

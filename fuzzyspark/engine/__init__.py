@@ -19,6 +19,11 @@ def is_spark_frame(value: object) -> bool:
     return hasattr(type(value), "mapInArrow")
 
 
+def type_name(value: object) -> str:
+    """For messages, with its library: pandas.Series."""
+    return f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}"
+
+
 def engine_for(frame: Frame, scratch: Place | None = None, memory: str | None = None, role: str = "input") -> Engine:
     """A new engine that takes frames like this one, and gives them back."""
     if is_spark_frame(frame):

@@ -19,10 +19,10 @@ from fuzzyspark.settings import Frame, Key, key_column
 _PLAIN_TYPES = (is_text, types.is_integer, types.is_decimal, types.is_date, types.is_boolean, types.is_null)
 
 
-def with_key(frame: Frame, key: Key, role: str) -> Frame:
-    """The frame with the column `key_column(key)`. A key of one column is there already."""
-    name = key_column(key)
-    if name is None or isinstance(key, str) or len(key) == 1:
+def with_key(frame: Frame, key: Key, role: str, name: str | None = None) -> Frame:
+    """The frame with the column `key_column(key)`, or under another `name`. A key of one column is there already."""
+    name = name or key_column(key)
+    if name is None or isinstance(key, str | None) or len(key) == 1:
         return frame
     intake = engine_for(frame, role=role).intake(frame, role, key)
     for part in map(intake.field, key):

@@ -58,7 +58,7 @@ def _holds_rows(destination: Destination) -> bool:
 
 
 def _like_those_there(rows: Rows, destination: Destination) -> Rows:
-    """The rows with the columns of the file or folder that they are added to. JSON Lines may bring new ones."""
+    """The rows with the columns of the file or folder that they are added to."""
     if not _holds_rows(destination):
         return rows
     if destination.kind == "jsonl":

@@ -14,7 +14,7 @@ import pyarrow as pa
 from fuzzyspark.errors import DataError
 from fuzzyspark.io.endpoints import Source
 from fuzzyspark.io.json_types import Shape, column_of
-from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.rows import Rows, spelt_in
 from fuzzyspark.io.text_files import local_files, open_text
 from fuzzyspark.io.text_values import JSON, json_values
 
@@ -40,13 +40,15 @@ def read_json_lines(source: Source) -> Rows:
 
 
 def spelt_like(rows: Rows, folder: Source) -> Rows:
-    """With each name in the case that it has in the folder, going by the first line of each file."""
-    known: dict[str, str] = {}
-    for file in local_files(folder):
-        if file.local and file.local.is_file():
-            with open_text(file) as text:
-                known |= {name.casefold(): name for each in parsed([text.readline()], file, 1) for name in each}
-    schema = pa.schema([field.with_name(known.get(field.name.casefold(), field.name)) for field in rows.schema])
+    """With each name in the case that it has in the folder, which is read only as far as it takes to find them all."""
+    known: dict[str, None] = {}
+    wanted = {name.casefold() for name in rows.schema.names}
+    for objects in _blocks(folder):
+        known |= {name: None for each in objects for name in each}
+        if wanted <= {name.casefold() for name in known}:
+            break
+    names = spelt_in(rows.schema.names, list(known), folder) if known else rows.schema.names
+    schema = pa.schema([field.with_name(name) for field, name in zip(rows.schema, names, strict=True)])
     return rows if schema.names == rows.schema.names else rows.fitted(schema)
 
 

@@ -9,11 +9,11 @@ from fuzzyspark import io
 from fuzzyspark.engine import engine_for, is_spark_frame
 from fuzzyspark.engine.base import Engine
 from fuzzyspark.errors import ConfigError, DataError
-from fuzzyspark.quality.labels import LABEL_ROWS, ROLE, LabelColumns, label_columns
+from fuzzyspark.quality.labels import LABEL_ROWS, ROLE, LabelColumns, label_columns, with_keys
 from fuzzyspark.quality.layout import Layout, column_names, read_layout
 from fuzzyspark.quality.pair_counts import FOUND, KNOWN, RIGHT, TRUE, UNKNOWN, PairCounter
 from fuzzyspark.quality.reading import RESULT, STEPS, engine_of, histogram, result_reader
-from fuzzyspark.settings import Frame
+from fuzzyspark.settings import Frame, Key
 from fuzzyspark.summaries import Summary
 
 
@@ -90,8 +90,8 @@ def evaluate(
     labels: Frame | str | os.PathLike[str],
     *,
     summary: Summary | None = None,
-    key: str | None = None,
-    reference_key: str | None = None,
+    key: Key = None,
+    reference_key: Key = None,
     prefix: str = "Ref_",
 ) -> Evaluation:
     """Measure a lookup or a grouping, over pairs of rows. `labels` is one of:
@@ -115,7 +115,10 @@ def evaluate(
         )
     if isinstance(labels, os.PathLike):
         labels = io.read(None, io.Source(path=os.fspath(labels)))
-    columns = None if isinstance(labels, str) else label_columns(column_names(labels, ROLE), layout)
+    columns = None
+    if not isinstance(labels, str):
+        labels = with_keys(labels, layout)
+        columns = label_columns(column_names(labels, ROLE), layout)
     with engine_of(result) as engine:
         if columns:
             counts = _against_table(engine, result, layout, labels, columns)

@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 from fuzzyspark.api.arguments import as_keys
 from fuzzyspark.arrays import firsts
 from fuzzyspark.channels import ID, TEXT
+from fuzzyspark.engine.composite_keys import with_key
 from fuzzyspark.engine.flow import Channel, Parcel
 from fuzzyspark.errors import ConfigError, DataError, suggestion
-from fuzzyspark.quality.layout import Layout
+from fuzzyspark.quality.layout import Layout, column_names
 from fuzzyspark.quality.reading import Reader, as_mask, ids_of
+from fuzzyspark.settings import Frame, key_parts
 
 ROLE = "table of labels"
 LABEL_ROWS = Channel("label_rows", row=pa.int64())
@@ -33,6 +35,21 @@ class LabelColumns:
     @property
     def names(self) -> list[str]:
         return [self.left, self.right, *filter(None, [self.decision])]
+
+
+def with_keys(labels: Frame, layout: Layout) -> Frame:
+    """Another matcher's output has the parts of a composite key, and not the column that a run makes of them."""
+    names = column_names(labels, ROLE)
+    own = key_parts(layout.input_key or "", names) or []
+    if own and layout.input_key not in names:
+        labels = with_key(labels, own, ROLE)
+    if (copy := layout.reference_key) and copy not in names:
+        key = layout.in_reference(copy)
+        prefix = copy.removesuffix(key)
+        copies = {name.removeprefix(prefix): name for name in sorted(names, key=len) if name not in own}
+        if parts := key_parts(key, list(copies)):
+            labels = with_key(labels, [copies[part] for part in parts], ROLE, copy)
+    return labels
 
 
 def label_columns(names: Sequence[str], layout: Layout) -> LabelColumns:

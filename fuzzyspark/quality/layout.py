@@ -10,7 +10,7 @@ from fuzzyspark.engine import is_spark_frame
 from fuzzyspark.engine.intake import require_columns
 from fuzzyspark.engine.local.libraries import library_of
 from fuzzyspark.errors import ConfigError, suggestion
-from fuzzyspark.settings import Frame, key_column
+from fuzzyspark.settings import Frame, Key, key_column
 from fuzzyspark.summaries import Summary
 
 ADDED = {
@@ -64,8 +64,8 @@ def read_layout(
     result: Frame,
     summary: Summary | None = None,
     on: On | None = None,
-    key: str | None = None,
-    reference_key: str | None = None,
+    key: Key = None,
+    reference_key: Key = None,
     prefix: str = "Ref_",
 ) -> Layout:
     present, summary = column_names(result, "result"), _summary_of(result, summary)

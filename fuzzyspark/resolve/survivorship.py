@@ -12,14 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import firsts
+from fuzzyspark.columns import Fuzzy
+from fuzzyspark.comparators.inference import DOUBTFUL
 from fuzzyspark.engine.rows import ROW
-from fuzzyspark.engine.values import NUMBER_TEXT, is_text
+from fuzzyspark.engine.values import NUMBER_TEXT, TEXT, is_text
 from fuzzyspark.errors import DataError
 from fuzzyspark.rules import Rule
+from fuzzyspark.text.normalise import among, normalise
 
 # Numbers in text are read exactly, so that 0.1 + 0.2 is 0.3 and long ids keep their order.
 NUMBER = pa.decimal128(38, 12)
 _TRUE = pa.array(["true", "t", "yes", "y", "1"])  # a result that was read back from a file has its flag as text
+_SHORT_NUMBER = r"^[-+]?\d{1,5}([.,]\d+)?$"  # 0 is an amount, where 000-000-0000 is no phone number
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Ranks = list[tuple[pa.ChunkedArray | np.ndarray, str]]
@@ -52,7 +56,7 @@ def golden_records(rows: pa.Table, group: str, flag: str, columns: Sequence[Merg
             return rows[column.carried].take(canonical)
         if column.rule.rule == "sum":
             return _sums(rows[column.value], groups, column)
-        ranks = list(_ranks(rows, groups, column))
+        ranks: Ranks = [(_is_placeholder(rows[column.value], groups), "ascending"), *_ranks(rows, groups, column)]
         if column.rule.rule not in ("min", "max"):
             ranks += [(is_canonical, "descending"), (rows[column.value], "ascending")]
         return rows[column.carried].take(_best(groups, _is_present(rows[column.value]), ranks))
@@ -119,6 +123,26 @@ def _is_present(values: pa.ChunkedArray) -> np.ndarray:
     if is_text(values.type):
         return pc.binary_length(pc.utf8_trim_whitespace(values)).fill_null(0).to_numpy() > 0
     return ~pc.is_null(values, nan_is_null=True).to_numpy()
+
+
+def _is_placeholder(values: pa.ChunkedArray, groups: np.ndarray) -> np.ndarray:
+    """Text such as "unknown". NA is a real value in a group that also has NZ, as Nat is beside Nathan."""
+    found = np.zeros(len(values), bool)
+    if not is_text(values.type):
+        return found
+    contested = np.flatnonzero((np.bincount(groups)[groups] > 1) & _is_present(values))
+    groups, encoded = groups[contested], pc.dictionary_encode(values.take(contested).combine_chunks())
+    texts, codes = pc.utf8_trim_whitespace(encoded.dictionary.cast(TEXT)), encoded.indices.to_numpy()
+
+    def have(pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)[codes]
+
+    filler = (pc.binary_length(normalise(texts, Fuzzy("value"))).to_numpy() == 0)[codes] & ~have(_SHORT_NUMBER)
+    for shape, doubtful in DOUBTFUL.items():
+        if (unsure := filler & among(texts, doubtful)[codes]).any():
+            filler &= ~(unsure & np.isin(groups, groups[have(shape) & ~filler]))
+    found[contested] = filler
+    return found
 
 
 def _checked(texts: pa.ChunkedArray, read: pa.ChunkedArray, name: str, what: str) -> pa.ChunkedArray:

@@ -100,19 +100,20 @@ class LocalTable(StoreTable):
             batches = [batch for shard in shards for batch in _scan(dataset, INVERTED_INDEX, shard, columns.names)]
         return pa.Table.from_batches(batches, columns)
 
-    def write(self, commit: Commit) -> None:
+    def _write(self, commit: Commit, folder: Path | None) -> None:
+        assert folder is not None
         flow = commit.sections
         lists = flow.only(ROW_KEYS).each(partial(_explode, flow.shards)).then(_group_by_key)
         parcels = (flow.only(*schema.PLAIN, *schema.PACKED) + lists).then(schema.as_delta_rows).parcels()
         batches = (batch for parcel in parcels for batch in parcel.table.to_batches())
         with self._failures("write"):
-            table = _opened(self.folder)
+            table = _opened(folder)
             if table and (table.transaction_version(APPLICATION) or 0) >= commit.transaction:
                 return
-            (self.folder / "_delta_log").mkdir(parents=True, exist_ok=True)  # marks the folder as ours if we are killed
+            (folder / "_delta_log").mkdir(parents=True, exist_ok=True)  # marks the folder as ours if we are killed
             mode: dict[str, Any] = {"mode": "overwrite", "schema_mode": "overwrite"}
             write_deltalake(
-                table or self.folder,
+                table or folder,
                 pa.RecordBatchReader.from_batches(schema.SCHEMA, batches),
                 partition_by=[SECTION, SHARD],
                 configuration=PROPERTIES,

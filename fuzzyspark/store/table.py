@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from fuzzyspark.engine.base import Engine
@@ -12,6 +13,7 @@ from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.paths import local_path, require_native
+from fuzzyspark.io.staging import beside
 from fuzzyspark.store.following import Follower
 from fuzzyspark.store.manifest import Manifest
 
@@ -78,9 +80,21 @@ class StoreTable(ABC):
         `probes` is kept, is addressed to those shards, and counts the keys for each as `probes_0`, `probes_1`, ...
         """
 
-    @abstractmethod
     def write(self, commit: Commit) -> None:
-        """Commit, or skip a transaction number that the table has seen."""
+        """Commit, or skip a transaction number that the table has seen.
+
+        A new local folder appears whole or not at all. Clearing up in place could delete a rival writer's files.
+        """
+        if self.folder is None or os.path.lexists(self.folder):
+            self._write(commit, self.folder)
+            return
+        with beside(self.folder) as draft:
+            self._write(commit, draft)
+            draft.rename(self.folder)
+
+    @abstractmethod
+    def _write(self, commit: Commit, folder: Path | None) -> None:
+        """Commit to the table in a local folder or, without one, at this one's URI."""
 
     @abstractmethod
     def set_properties(self) -> None:

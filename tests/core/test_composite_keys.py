@@ -85,3 +85,44 @@ def test_compare_takes_neither_a_part_of_the_key_nor_the_inputs_own_key_for_the_
     old, new = (fs.lookup(rows, reference, "name", copy=["system", "id"], **keys) for reference in (rows, swapped))
     with pytest.raises(fs.ConfigError, match="give match"):
         fs.compare(old, new, key=keys["key"])
+
+
+def test_an_index_takes_them_and_answers_as_a_direct_lookup_does(tmp_path):
+    fs.Index.build(ROWS[:4], "name", tmp_path / "index", key=KEY)
+    index = fs.Index.open(tmp_path / "index")
+    done = index.refresh(ROWS[1:])
+    assert (done.method, done.added, done.removed) == ("row hashes", 2, 1)
+    assert index.key == index.info()["key"] == KEY and sorted(index.rows["_row_id"]) == sorted(KEYS[1:])
+    options = {"key": KEY, "reference_key": KEY, "threshold": 0.9}
+    direct = fs.lookup(ROWS, ROWS[1:], "name", **options)
+    assert fs.lookup(ROWS, index, **options).to_dict("records") == direct.to_dict("records")
+    assert index.match(ROWS.iloc[0].to_dict(), **options) == direct[:1].to_dict("records")
+    with pytest.raises(fs.DataError, match=r"'crm\|1' 2 times"):
+        index.refresh(ROWS.assign(system="crm"))
+    with pytest.raises(fs.StoreError, match="key is 'id'"):
+        fs.lookup(ROWS, index, reference_key="id")
+
+
+def test_an_index_with_them_follows_a_change_feed(spark, tmp_path):
+    place = str(tmp_path / "reference")
+    spark.createDataFrame(ROWS.values.tolist(), list(ROWS)).write.format("delta").option(
+        "delta.enableChangeDataFeed", "true"
+    ).save(place)
+    index = fs.Index.build(spark.read.format("delta").load(place), "name", tmp_path / "index", key=KEY)
+    spark.sql(f"UPDATE delta.`{place}` SET system = 'web' WHERE system = 'crm'")
+    done = index.refresh()
+    assert (done.method, done.added, done.removed) == ("change feed", 1, 1)
+    assert {row["_row_id"] for row in index.rows.collect()} == {"web|1", *KEYS[1:]}
+
+
+def test_another_matchers_output_needs_only_their_parts_to_serve_as_labels():
+    def counts(evaluation):
+        return evaluation.true_positives, evaluation.false_positives, evaluation.false_negatives
+
+    grouped = fs.group(ROWS, "name", key=KEY, threshold=0.9)
+    ssis = ROWS.assign(_key_in=range(6), _key_out=[0, 1, 0, 3, 3, 5])
+    assert counts(fs.evaluate(grouped, ssis)) == counts(fs.evaluate(grouped.copy(), ssis, key=KEY)) == (1, 0, 1)
+
+    found = fs.lookup(ROWS[:3], ROWS, "name", key=KEY, reference_key=KEY, threshold=0.9)
+    ssis = ROWS[:3].assign(Ref_system=["crm", None, "shop"], Ref_id=["1", None, "2"])
+    assert counts(fs.evaluate(found, ssis)) == (1, 2, 1)

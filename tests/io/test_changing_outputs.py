@@ -218,8 +218,10 @@ for delay in range(1, 41):
     assert run_python(code, folder).stdout.split() == ["stopped"] * 40
 
 
-def test_appended_json_lines_take_the_folders_spelling(local):
-    local.save({"id": [1], "name": ["Ann"]}, "out", format="jsonl")
+def test_appended_json_lines_take_the_folders_spelling_and_bring_no_new_column(local):
+    local.save({"id": [1], "name": ["Ann"], "town": [None]}, "out", format="jsonl")
+    with pytest.raises(ConfigError, match=r"has no column 'twon'.* did you mean 'town'"):
+        local.save({"id": [4], "twon": ["Ely"]}, "out", format="jsonl", mode="append")
     local.save({"NAME": ["Bob"], "Id": [2], "town": ["Bern"]}, "out", format="jsonl", mode="append")
     local.save({"id": [3], "Town": ["Oslo"]}, "out", format="jsonl", mode="append")
     assert sorted(io.read(None, io.Source(path="out", format="jsonl")).to_pylist(), key=lambda row: row["id"]) == [

@@ -20,6 +20,8 @@ def data(folder):
 def test_an_input_is_never_replaced(out):
     os.symlink("data/in.csv", "soft.csv")
     os.link("data/in.csv", "hard.csv")
+    if out == "soft.csv" and not os.path.lexists(out):
+        pytest.skip("this system reports a symbolic link as made, and makes none")
     with pytest.raises(ConfigError, match="would change an input"):
         io.check([Source(path="data/in.csv")], [Destination(path=out, mode="overwrite")])
 

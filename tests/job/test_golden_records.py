@@ -151,3 +151,28 @@ def test_mistakes_are_named_and_no_rows_give_no_records():
         with pytest.raises(fs.ConfigError, match=message):
             fs.golden(empty, rules)
     assert fs.golden(empty, {"amount": "sum"}).to_pydict() == {"_key_out": [], "seen": [], "amount": [], "_rows": []}
+
+
+@pytest.mark.parametrize(
+    ("filler", "real"),
+    [
+        ("unknown", "Ely"),
+        (" N/A", "Ely"),
+        ("NA", "Ely"),
+        ("--", "Ely"),
+        ("000-000-0000", "555 0100"),
+        ("1900-01-01", "1980-02-03"),
+    ],
+)
+def test_a_placeholder_survives_only_where_there_is_no_real_value(filler, real):
+    rows = {"_key_out": [1, 1, 1, 2, 2], "_canonical": [True, False, False, True, False], "seen": [3, 2, 1, 1, 2]}
+    rows |= {"source": ["shop", "crm", "web", "shop", "crm"]}
+    rows |= {name: [filler, filler, real, None, filler] for name in TEXT_RULES}
+    records = fs.golden(pa.table(rows), TEXT_RULES).select(list(TEXT_RULES))
+    assert records.to_pydict() == {name: [real, filler] for name in TEXT_RULES}
+
+
+@pytest.mark.parametrize("values", [["0", "150"], ["0.00", "9.50"], ["NA", "NZ"], ["Nat", "Nathan"], ["李", "王"]])
+def test_what_only_looks_like_a_placeholder_is_a_real_value(values):
+    rows = pa.table({"_key_out": [1, 1], "_canonical": [False, True], "value": values})
+    assert fs.golden(rows, {"value": "min"})["value"].to_pylist() == values[:1]

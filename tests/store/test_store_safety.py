@@ -1,5 +1,6 @@
 """Kills, races, purges, and paths that hold something else."""
 
+import errno
 import json
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ from stored_data import ON, all_bytes, commits, events, group_ids, keys, listed,
 
 import fuzzyspark as fs
 from fuzzyspark.errors import NeedsSpark
-from fuzzyspark.store import publishing, snapshot
+from fuzzyspark.store import local_table, publishing, snapshot
 
 
 def grouped(path):
@@ -53,6 +54,18 @@ def test_a_killed_writer_loses_nothing(old, tmp_path, segments, job, point):
     assert before != after and seen() == (after if point == "committed" else before)
     JOBS[job](path)
     assert seen() == after and commits(path) == (1 if job == "build" else 2)
+
+
+@pytest.mark.parametrize("job", ["build", "group"])
+def test_a_first_write_that_fails_leaves_nothing(tmp_path, monkeypatch, job):
+    def fail_halfway(place, *_, **__):
+        (place / "part-0.parquet").write_bytes(b"PAR1")
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(local_table, "write_deltalake", fail_halfway)
+    with pytest.raises(fs.StoreError, match=r"cannot write the store at .*store: .*Input/output"):
+        JOBS[job](tmp_path / "store")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fuzzyspark.engine import type_name
 from fuzzyspark.engine.values import as_type
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.settings import Frame
@@ -170,8 +171,9 @@ def library_of(frame: Frame, role: str) -> Library:
     for library in LIBRARIES:
         if library.owns(frame, library.frame_class):
             return library
-    kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
-    raise ConfigError(f"the {role} is a {kind}; pass a pandas, Polars or Spark DataFrame, or an Arrow table")
+    raise ConfigError(
+        f"the {role} is a {type_name(frame)}; pass a pandas, Polars or Spark DataFrame, or an Arrow table"
+    )
 
 
 def _nullable(dtype: Any) -> Any:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from fuzzyspark.engine import is_spark_frame
+from fuzzyspark.engine import is_spark_frame, type_name
 from fuzzyspark.engine.base import Engine, output_of, shards_for
 from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake, require_columns
@@ -73,8 +73,9 @@ class SparkEngine(Engine):
         self, frame: Frame, role: str, needed: Sequence[str] | None = None, *, pass_through: bool = False
     ) -> SparkIntake:
         if not is_spark_frame(frame):
-            kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
-            raise ConfigError(f"the {role} is a {kind}; pass a Spark DataFrame, as from spark.createDataFrame(...)")
+            raise ConfigError(
+                f"the {role} is a {type_name(frame)}; pass a Spark DataFrame, as from spark.createDataFrame(...)"
+            )
         known = frame.columns
         require_columns(known, needed or (), role)
         if needed is not None and not set(known) <= set(needed):

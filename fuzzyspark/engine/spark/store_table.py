@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -102,9 +103,10 @@ class SparkTable(StoreTable):
         found = lists.join(F.broadcast(keys) if sum(counts) <= BROADCAST_KEYS else keys, KEY, "semi")
         return self._beside(probes, found.mapInArrow(partial(_as_parcels, INVERTED_INDEX), wire.SCHEMA))
 
-    def write(self, commit: Commit) -> None:
-        if self.folder and self.place.startswith("file:"):
-            require_shared(self.spark, next(each for each in self.folder.parents if each.exists()))
+    def _write(self, commit: Commit, folder: Path | None) -> None:
+        place = spark_path(folder) if folder else self.place
+        if folder and place.startswith("file:"):
+            require_shared(self.spark, next(each for each in folder.parents if each.exists()))
         flow = commit.sections
         rows = self._rows(flow.only(*schema.PLAIN, *schema.PACKED).then(schema.as_delta_rows), schema.SCHEMA)
         postings = self._rows(flow.only(ROW_KEYS), schema.schema_of(ROW_KEYS)).select(ROW, F.explode("keys").alias(KEY))
@@ -125,7 +127,7 @@ class SparkTable(StoreTable):
         if commit.replaces:
             writer = writer.options(overwriteSchema="true", **_SPARK_PROPERTIES).partitionBy(SECTION, SHARD)
         with self._failures("write"):
-            writer.save(self.place, mode="overwrite" if commit.replaces else "append", compression="uncompressed")
+            writer.save(place, mode="overwrite" if commit.replaces else "append", compression="uncompressed")
 
     def set_properties(self) -> None:
         self._set(PROPERTIES)

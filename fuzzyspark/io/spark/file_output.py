@@ -17,7 +17,7 @@ from fuzzyspark.io.destinations import Destination
 from fuzzyspark.io.files import added_schema, as_source
 from fuzzyspark.io.outputs import Commit, Output
 from fuzzyspark.io.paths import spark_path
-from fuzzyspark.io.rows import Rows
+from fuzzyspark.io.rows import Rows, spelt_in
 from fuzzyspark.io.spark import values
 from fuzzyspark.io.spark.failures import condition_of, one_line_failures
 from fuzzyspark.io.spark.places import require_shared
@@ -60,8 +60,11 @@ class SparkOutput(Output):
                     f"overwriting {self.destination} would remove its rows before the new ones are safe; "
                     'write format = "delta" or a new folder, or delete this one first'
                 )
-            if self.destination.kind != "jsonl":
-                self._fit(read_source(self.spark, as_source(self.destination), ()))
+            existing = read_source(self.spark, as_source(self.destination), ())
+            if self.destination.kind == "jsonl":  # which has names, but no types to keep to
+                self.frame = self.frame.toDF(*spelt_in(self.frame.columns, existing.columns, self.destination))
+            else:
+                self._fit(existing)
 
     def _rehearse(self, place: Path) -> None:
         """Writing no rows shows a missing jar, a type that the format lacks, and a platform that cannot write there."""
