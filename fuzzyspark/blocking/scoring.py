@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import chunks, find, runs
+from fuzzyspark.arrays import chunks, find, offsets_of, runs
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import RECORD_COLUMNS
 from fuzzyspark.comparators.similarity import Comparison, Scorer
@@ -33,7 +33,7 @@ class ComparedPairs:
 
 @dataclass
 class Batch(ComparedPairs):
-    """Pairs in order of their left id, then their right id."""
+    """Pairs of which those with one left record are together."""
 
     left: np.ndarray  # ids
     right: np.ndarray
@@ -43,30 +43,45 @@ class Batch(ComparedPairs):
 
 
 def scored(
-    search: Search, records: pa.Table, candidates: pa.Table, partners: pa.Table, batch_bytes: int = BATCH_BYTES
+    search: Search, records: pa.Table, candidates: pa.Table, partners: pa.Table, batch_bytes: int | None = None
 ) -> Iterator[Batch]:
-    """At least one batch. Pairs that cannot match, for their exact-match key or a column's floor, are not `allowed`."""
+    """At least one batch, with pairs in order of their left id, then their right id.
+
+    Pairs that cannot match, for their exact-match key or a column's floor, are not `allowed`.
+    """
+    left, right = candidates["left"].to_numpy(), candidates["right"].to_numpy()
+    order = np.lexsort([right, left])
+    return scored_in_order(search, records, partners, left[order], right[order], batch_bytes)
+
+
+def scored_in_order(
+    search: Search,
+    records: pa.Table,
+    partners: pa.Table,
+    left_ids: np.ndarray,
+    right_ids: np.ndarray,
+    batch_bytes: int | None = None,
+) -> Iterator[Batch]:
+    """The same in the order given. A batch tokenises each of its records once, so related pairs should be close."""
+    one_table = records is partners
     records, partners = (table.select(RECORD_COLUMNS).combine_chunks() for table in (records, partners))
-    left_ids, right_ids = candidates["left"].to_numpy(), candidates["right"].to_numpy()
-    order = np.lexsort([right_ids, left_ids])
-    left_ids, right_ids = left_ids[order], right_ids[order]
     left, right = find(left_ids, records["id"].to_numpy()), find(right_ids, partners["id"].to_numpy())
-    starts, counts = runs(left)
+    starts, _ = runs(left)
     sizes = pc.binary_length(records["text"]).to_numpy()[left] + pc.binary_length(partners["text"]).to_numpy()[right]
     costs = np.add.reduceat(sizes + 40 * len(search.spec.fuzzy), starts) if len(starts) else starts
     bounds = np.append(starts, len(left))
-    for group in list(chunks(costs, batch_bytes)) or [slice(0, 0)]:
+    for group in list(chunks(costs, batch_bytes or BATCH_BYTES)) or [slice(0, 0)]:
         part = slice(bounds[group.start], bounds[group.stop])
-        ours = left[starts[group]]
-        theirs, which = np.unique(right[part], return_inverse=True)
+        both = np.append(left[part], right[part] + (0 if one_table else len(records)))
+        used = np.zeros(len(records) + len(partners), bool)
+        used[both] = True
+        ours, theirs = np.flatnonzero(used[: len(records)]), np.flatnonzero(used[len(records) :])
         texts = records["text"].take(ours).chunks + partners["text"].take(theirs).chunks
         texts = pa.chunked_array(texts, pa.large_string())
-        scorer, pairs = search.scorer(texts), (np.repeat(np.arange(len(ours)), counts[group]), which + len(ours))
+        scorer, pairs = search.scorer(texts), offsets_of(used)[both].reshape(2, -1)
         comparison = scorer.compare(*pairs)
         comparison.allowed &= (
             records["exact_key"].to_numpy()[left[part]] == partners["exact_key"].to_numpy()[right[part]]
         )
-        copies = partners["copies"].to_numpy()[right[part]]
-        yield Batch(
-            scorer, *pairs, comparison, left_ids[part], right_ids[part], copies, scorer.text_hash[pairs[1]], texts
-        )
+        copies, right_text = partners["copies"].to_numpy()[right[part]], scorer.text_hash[pairs[1]]
+        yield Batch(scorer, pairs[0], pairs[1], comparison, left_ids[part], right_ids[part], copies, right_text, texts)

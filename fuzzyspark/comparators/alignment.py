@@ -18,11 +18,10 @@ MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear i
 
 @dataclass
 class Side:
-    """The words on one side of some pairs. A slot is one column of one pair, numbered `pair * width + column`."""
+    """The words on one side of some pairs of values."""
 
     cells: np.ndarray  # for each value; the other arrays are for each word
     value: np.ndarray
-    slot: np.ndarray
     token: np.ndarray
     weight: np.ndarray
     credit: np.ndarray  # how well the word was found on the other side, from 0 to 1
@@ -30,15 +29,15 @@ class Side:
     changed_number: np.ndarray
 
     @staticmethod
-    def of(tokens: Tokens, weights: np.ndarray, slots: np.ndarray, cells: np.ndarray) -> "Side":
+    def of(tokens: Tokens, weights: np.ndarray, cells: np.ndarray) -> "Side":
         value, token = ranges(tokens.cell_offsets[cells], tokens.cell_size[cells])
         credit, partner = np.zeros(len(token), np.float32), np.full(len(token), -1)
-        return Side(cells, value, slots[value], token, weights[token], credit, partner, tokens.digits[token] > 0)
+        return Side(cells, value, token, weights[token], credit, partner, tokens.digits[token] > 0)
 
     def part(self, values: slice) -> "Side":
         """A view of some values, through which their words can be settled."""
         words = slice(*np.searchsorted(self.value, [values.start, values.stop]))
-        shared = self.slot, self.token, self.weight, self.credit, self.partner, self.changed_number
+        shared = self.token, self.weight, self.credit, self.partner, self.changed_number
         return Side(self.cells[values], self.value[words] - values.start, *(each[words] for each in shared))
 
     def loose(self) -> np.ndarray:
@@ -47,7 +46,7 @@ class Side:
     def to_pair(self, tokens: Tokens) -> np.ndarray:
         """The loose words that are worth comparing with each of the other side's."""
         loose = self.loose()
-        loose = loose[rank_in_run(self.slot[loose]) < MAX_LOOSE_WORDS]
+        loose = loose[rank_in_run(self.value[loose]) < MAX_LOOSE_WORDS]
         return loose[tokens.length[self.token[loose]] <= MAX_WORD_BYTES]
 
     def left_over(self) -> np.ndarray:
@@ -62,6 +61,16 @@ class Side:
     def total(self, words: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
         """For each value, the sum over some of its words, or their number."""
         return np.bincount(self.value[words], amounts, len(self.cells))
+
+    def weight_of(self, shares: np.ndarray) -> np.ndarray:
+        """For each value, the weight of these shares of its words."""
+        return np.bincount(self.value, self.weight * shares, len(self.cells)).astype(np.float32)
+
+    def has(self, flagged: np.ndarray) -> np.ndarray:
+        """For each value, whether any of its words is flagged."""
+        flags = np.zeros(len(self.cells), bool)
+        flags[self.value[np.flatnonzero(flagged)]] = True
+        return flags
 
     def highest(self, words: np.ndarray, amounts: np.ndarray, how: np.ufunc = np.maximum) -> np.ndarray:
         """Likewise, the maximum. `words` are in order."""
@@ -92,10 +101,13 @@ class Pairs:
         return (self.tokens.cell_size[self.left.cells] > 0) & (self.tokens.cell_size[self.right.cells] > 0)
 
 
-def pair_same_words(tokens: Tokens, left: Side, right: Side) -> None:
-    """Equal, moved and joined words. Here and below, the result does not depend on which side is which."""
+def pair_same_words(tokens: Tokens, left: Side, right: Side, scope: np.ndarray) -> None:
+    """Equal and joined words, and those that have moved between the values of one `scope`.
+
+    Here and below, the result does not depend on which side is which.
+    """
     _equal_words(tokens, left, right)
-    _moved_and_joined_words(tokens, left, right)
+    _moved_and_joined_words(tokens, left, right, scope)
     for side in (left, right):
         _swapped_numbers(tokens, side)
 
@@ -110,19 +122,30 @@ def _meet(left: np.ndarray, right: np.ndarray) -> tuple[tuple[np.ndarray, np.nda
 
 
 def _equal_words(tokens: Tokens, left: Side, right: Side) -> None:
-    meeting = _meet(*(salted(tokens.hash[side.token], side.slot) for side in (left, right)))
-    for side, other, (hits, where) in zip((left, right), (right, left), meeting, strict=True):
-        side.settle(hits, 1, other.token[where])
+    several = tokens.cell_size[left.cells] * tokens.cell_size[right.cells] > 1
+    ours, theirs = (np.flatnonzero(several[side.value]) for side in (left, right))
+    keys = (
+        salted(tokens.hash[side.token[words]], side.value[words]) for side, words in ((left, ours), (right, theirs))
+    )
+    (our_hits, among_theirs), (their_hits, among_ours) = _meet(*keys)
+    left.settle(ours[our_hits], 1, right.token[theirs[among_theirs]])
+    right.settle(theirs[their_hits], 1, left.token[ours[among_ours]])
 
 
-def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side) -> None:
-    phrases = [_phrases(tokens, side) for side in (left, right)]
+def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side, scope: np.ndarray) -> None:
+    loose = left.loose(), right.loose()
+    counts = left.total(loose[0]), right.total(loose[1])
+    hopeful = (counts[0] * counts[1] > 1) | (np.bincount(scope)[scope] > 1)
+    phrases = [
+        _phrases(tokens, side, words[hopeful[side.value[words]]], scope)
+        for side, words in zip((left, right), loose, strict=True)
+    ]
     meeting = _meet(phrases[0][0], phrases[1][0])
     for side, other, ours, theirs, (hits, where) in zip(
         (left, right), (right, left), phrases, phrases[::-1], meeting, strict=True
     ):
         word, size, their_word = ours[1][hits], ours[2][hits], theirs[1][where]
-        same_column = side.slot[word] == other.slot[their_word]
+        same_column = side.value[word] == other.value[their_word]
         spelt = ours[3][hits].astype(np.int8) + theirs[3][where]
         credit = np.where(spelt < 2, ACRONYM, np.where(same_column, JOINED, MOVED))
         # Short numbers turn up in other columns by chance, and so do initials.
@@ -131,14 +154,13 @@ def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side) -> None:
         side.settle(words, credit[usable][owner], other.token[their_word[usable]][owner])
 
 
-def _phrases(tokens: Tokens, side: Side) -> tuple[np.ndarray, ...]:
+def _phrases(tokens: Tokens, side: Side, loose: np.ndarray, scope: np.ndarray) -> tuple[np.ndarray, ...]:
     """Loose words alone, run together in twos and threes, and as the initials of a whole run.
 
     Returns each phrase's key, its first word, its number of words and whether it is spelt out.
     """
-    loose = side.loose()
-    token, slot = side.token[loose], side.slot[loose]
-    starts, lengths = runs(slot, token - np.arange(len(token)))
+    token, value = side.token[loose], side.value[loose]
+    starts, lengths = runs(value, token - np.arange(len(token)))
     ahead = np.repeat(starts + lengths, lengths) - np.arange(len(token))
     found = [(tokens.hash[token], np.arange(len(token)), np.ones(len(token), np.int64))]
     for size in (2, 3):
@@ -154,17 +176,18 @@ def _phrases(tokens: Tokens, side: Side) -> tuple[np.ndarray, ...]:
         initials, offsets = Bytes(tokens.bytes.data[tokens.start[token[words]]]), offsets_of(lengths[named])
         found.append((initials.hash(offsets[:-1], lengths[named]), starts[named], lengths[named]))
     hashes, first, sizes = map(np.concatenate, zip(*found, strict=True))
-    return salted(hashes, slot[first] // tokens.width), loose[first], sizes, np.arange(len(first)) < spelt
+    return salted(hashes, scope[value[first]]), loose[first], sizes, np.arange(len(first)) < spelt
 
 
 def _swapped_numbers(tokens: Tokens, side: Side) -> None:
     """Season 1 episode 2 has the same words as season 2 episode 1, but each number follows another of them."""
     words = np.flatnonzero((side.credit[1:] == 1) & (tokens.digits[side.token[1:]] > 0) & (side.credit[:-1] == 1)) + 1
-    words = words[(side.slot[words] == side.slot[words - 1]) & (tokens.digits[side.token[words - 1]] == 0)]
+    words = words[(side.value[words] == side.value[words - 1]) & (tokens.digits[side.token[words - 1]] == 0)]
     label, number = side.partner[words - 1], side.partner[words]
     instead = np.minimum(label + 1, len(tokens.cell) - 1)
     labelled = (tokens.cell[instead] == tokens.cell[label]) & (tokens.digits[instead] > 0)
-    side.changed_number[words[labelled & (tokens.hash[number - 1] != tokens.hash[label])]] = True
+    follows = (tokens.hash[number - 1] == tokens.hash[label]) & (tokens.cell[number - 1] == tokens.cell[number])
+    side.changed_number[words[labelled & ~follows]] = True
 
 
 def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndarray], Likeness]) -> None:

@@ -8,7 +8,10 @@ import numpy as np
 
 @dataclass
 class Comparison:
-    """Each array has a row for each pair, and all but the first four have a column for each fuzzy column."""
+    """Each array has a row for each pair, and all but the first four have a column for each fuzzy column.
+
+    Those tables are column-major.
+    """
 
     similarity: np.ndarray
     allowed: np.ndarray  # whether every column meets its `min_similarity` and `must_agree`
@@ -30,8 +33,10 @@ class Comparison:
     identifier: np.ndarray  # from -1, where a value that one person owns differs, to 1, where a rare one agrees
 
     def take(self, pairs: np.ndarray) -> "Comparison":
-        return Comparison(*(getattr(self, field.name)[pairs] for field in fields(self)))
+        return Comparison(*(getattr(self, field.name).T[..., pairs].T for field in fields(self)))
 
     @staticmethod
     def concatenate(parts: Sequence["Comparison"]) -> "Comparison":
+        if len(parts) == 1:
+            return parts[0]
         return Comparison(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Comparison)))

@@ -1,7 +1,6 @@
 """What a conflict in one column says about the whole row."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -14,12 +13,8 @@ AGREES = 0.85, 0.95  # likewise, the score from which it agrees
 EXCUSE, SHARED_EXCUSE = 1.2, 0.2
 
 
-def row_maxima(table: np.ndarray) -> np.ndarray:
-    return reduce(np.maximum, table.T, np.zeros(len(table), np.float32))
-
-
 class ColumnRoles:
-    """The part that each column plays in a row. All tables here have a row for each pair, and these columns."""
+    """The part that each column plays in a row. All tables here have a row for each of these columns."""
 
     def __init__(self, comparators: Sequence[Comparator]) -> None:
         self._owned = np.array([comparator.owned for comparator in comparators], np.float32)
@@ -30,13 +25,13 @@ class ColumnRoles:
 
     def identifiers(self, scores: np.ndarray, conflict: np.ndarray, uniqueness: np.ndarray) -> np.ndarray:
         owned, identifier = np.flatnonzero(self._owned), np.zeros(scores.shape, np.float32)
-        agreeing = np.interp(scores[:, owned], AGREES, (0, 1)) * np.interp(uniqueness[:, owned], RARE, (0, 1))
-        identifier[:, owned] = self._owned[owned] * (agreeing - conflict[:, owned])
+        agreeing = np.interp(scores[owned], AGREES, (0, 1)) * np.interp(uniqueness[owned], RARE, (0, 1))
+        identifier[owned] = self._owned[owned, None] * (agreeing - conflict[owned])
         return identifier
 
     def unexcused(self, conflict: np.ndarray, identifier: np.ndarray) -> np.ndarray:
         """Beside a name, a new address is no contradiction. Only an identifier excuses another name or birth date."""
         owned = np.flatnonzero(self._owned)
-        excuse = np.maximum(identifier[:, owned], 0) * np.where(self._owned[owned] == 1, EXCUSE, SHARED_EXCUSE)
-        identified = np.exp(-row_sums(excuse))
-        return conflict * self._voice * identified.astype(np.float32)[:, None]
+        excuse = np.maximum(identifier[owned], 0) * np.where(self._owned[owned, None] == 1, EXCUSE, SHARED_EXCUSE)
+        identified = np.exp(-row_sums(excuse.T))
+        return conflict * self._voice[:, None] * identified.astype(np.float32)

@@ -1,6 +1,7 @@
 """Compare pairs of records column by column, and sum that up as `_Similarity`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +13,14 @@ from fuzzyspark.columns import Fuzzy
 from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_same_words
 from fuzzyspark.comparators.base import Evidence
 from fuzzyspark.comparators.comparison import Comparison
-from fuzzyspark.comparators.contradiction import ColumnRoles, row_maxima
+from fuzzyspark.comparators.contradiction import ColumnRoles
 from fuzzyspark.comparators.kinds import comparator_for
 from fuzzyspark.comparators.statistics import TermStatistics
+from fuzzyspark.comparators.value_pairs import Cells, ValuePairs
 from fuzzyspark.text.tokens import Tokens
 
 SPELLING_SHARE = 0.6  # of a column's score, where spelling flatters the pair more than its words do
+WELL_WORDED = 0.85  # the share of words found from which spelling adds nothing
 BLANK_SHARE = 0.25  # of a column's weight is lost when just one side has a value
 EXTRA_WORD_COST = 0.05  # under `contains`
 CODE_BYTES, CODE_WEIGHT = 5, 0.7
@@ -25,38 +28,61 @@ CONFLICT_COST = 0.5  # of a column's score, and of the row's where nothing excus
 CODE_SHARE = 0.5  # of what a column's score lacks is made up by a shared model code
 ALMOST_ONE = 0.9999
 MAX_SPELLED_BYTES = 300
-CHUNK_WORDS = 400_000
+CHUNK_WORDS = 1_200_000
+
+
+class Scores(NamedTuple):
+    """What a `Comparison` says of one column, under the same names."""
+
+    columns: np.ndarray
+    compared: np.ndarray
+    words: np.ndarray
+    common: np.ndarray
+    lesser_rest: np.ndarray
+    greater_rest: np.ndarray
+    swapped: np.ndarray
+    changed_number: np.ndarray
+    shared_code: np.ndarray
+    conflict: np.ndarray
+    disagrees: np.ndarray
 
 
 class Scorer:
-    """Compares any two of a batch of records."""
+    """Compares any two of a batch of records. Its own tables have a row for each column, as long rows are faster."""
 
     def __init__(self, texts: pa.Array | pa.ChunkedArray, columns: Sequence[Fuzzy], statistics: TermStatistics) -> None:
         self.tokens = tokens = Tokens(texts, len(columns))
-        self._frequency = statistics.frequency(tokens)
-        self.weights = statistics.weights(tokens, self._frequency)
+        self.text_hash, self._cells = hash_strings(texts), Cells(tokens)
         comparators = [comparator_for(column.read_as) for column in columns]
         self._comparators, self._roles = list(dict.fromkeys(comparators)), ColumnRoles(comparators)
         self._comparator_of = np.array(list(map(self._comparators.index, comparators)), np.int16)
-        shape = len(texts), len(columns)
-        self.text_hash = hash_strings(texts)
-        self._value = tokens.cell_hash.reshape(shape)
-        self._uniqueness = statistics.value_weights(tokens, self.weights).reshape(shape)
+        self._value = self._by_column(tokens.cell_hash)
+        self._cost = np.diff(tokens.cell_offsets[np.arange(len(texts) + 1) * len(columns)]) + len(columns)
+        self._user_weight = np.array([column.weight for column in columns], np.float32)
+        self._floors = np.array([column.min_similarity for column in columns], np.float32)
+        self._rest_cost = np.array([EXTRA_WORD_COST if column.contains else 1 for column in columns], np.float32)
+        self._must_agree = np.array([column.must_agree for column in columns], bool)
+        self._weigh(statistics)
+
+    def _weigh(self, statistics: TermStatistics) -> None:
+        tokens = self.tokens
+        self._frequency = statistics.frequency(tokens)
+        self.weights = statistics.weights(tokens, self._frequency)
+        self._uniqueness = self._by_column(statistics.value_weights(tokens, self.weights))
         mixed = (tokens.digits > 0) & (tokens.length >= CODE_BYTES) & ~tokens.is_number
         self._code = mixed & (self.weights >= CODE_WEIGHT)
         which = self._comparator_of[tokens.column]
         for at, comparator in enumerate(self._comparators):
             chosen = np.flatnonzero(which == at)
             self.weights[chosen] = comparator.weigh(tokens, chosen, self.weights[chosen])
-        self._mass = np.bincount(tokens.cell, self.weights, len(tokens.cell_size)).astype(np.float32).reshape(shape)
-        self._filled = (self._mass > 0) & ~statistics.is_placeholder(tokens).reshape(shape)
-        self._has_code = np.zeros(shape, bool)
-        self._has_code.ravel()[tokens.cell[self._code]] = True
-        self._cost = tokens.cell_size.reshape(shape).sum(axis=1) + len(columns)
-        self._user_weight = np.array([column.weight for column in columns], np.float32)
-        self._floors = np.array([column.min_similarity for column in columns], np.float32)
-        self._contains = np.array([column.contains for column in columns], bool)
-        self._must_agree = np.array([column.must_agree for column in columns], bool)
+        mass = np.bincount(tokens.cell, self.weights, len(tokens.cell_size)).astype(np.float32)
+        self._is_filled = (mass > 0) & ~statistics.is_placeholder(tokens)
+        has_code = np.zeros(len(mass), bool)
+        has_code[tokens.cell[self._code]] = True
+        self._mass, self._filled, self._has_code = map(self._by_column, (mass, self._is_filled, has_code))
+
+    def _by_column(self, cells: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(cells.reshape(self.tokens.records, self.tokens.width).T)
 
     def compare(self, left: np.ndarray, right: np.ndarray) -> Comparison:
         return Comparison.concatenate([part for _, part in self.in_chunks(left, right)])
@@ -67,120 +93,148 @@ class Scorer:
             yield part, self._compare(left[part], right[part])
 
     def aligned(self, left: np.ndarray, right: np.ndarray, slots: np.ndarray) -> tuple[Side, Side]:
-        """The aligned words of some columns of some pairs."""
-        return self._align(left, right, slots)[0]
+        """The aligned words of some columns of some pairs. A slot is numbered `pair * width + column`."""
+        pair, column = np.divmod(slots, max(self.tokens.width, 1))
+        ours, theirs = (side[pair] * self.tokens.width + column for side in (left, right))
+        return self._align(self._by_comparator(ValuePairs(column, ours, theirs, pair))[0])[0]
 
     def disagreeing(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For each pair and column, whether it fails `must_agree`."""
-        sides = self.aligned(left, right, np.flatnonzero(self._value[left] != self._value[right]))
-        return self._disagreeing(left, right, sides)
+        return self._scores(left, right)[0].disagrees.T
 
-    def _disagreeing(self, left: np.ndarray, right: np.ndarray, sides: Sequence[Side]) -> np.ndarray:
-        differs = np.zeros((len(left), self.tokens.width), bool)
-        for side in sides if self._must_agree.any() else ():
-            differs.ravel()[side.slot[(side.credit < SAME) | side.changed_number]] = True
-        return differs & self._must_agree & self._filled[left] & self._filled[right]
+    def _compare(self, left: np.ndarray, right: np.ndarray) -> Comparison:
+        scores, equal, mass, filled = self._scores(left, right)
+        columns, compared, conflict = scores.columns, scores.compared, scores.conflict
+        same_text = self.text_hash[left] == self.text_hash[right]
+        # A value that is too common to be evidence is still equal to itself.
+        too_common = equal & (mass > 0) & ~compared
+        compared |= too_common & same_text
+        columns[too_common & same_text] = 1
+        lopsided = filled & ~compared
 
-    def _align(self, left: np.ndarray, right: np.ndarray, slots: np.ndarray) -> tuple[tuple[Side, Side], Evidence]:
-        """Each comparator sees to its own columns. The evidence is by pair and column."""
-        tokens, width = self.tokens, max(self.tokens.width, 1)
-        which = self._comparator_of[slots % width]
-        slots = slots[np.argsort(which, kind="stable")]
-        pair, column = np.divmod(slots, width)
-        ours, theirs = (Side.of(tokens, self.weights, slots, side[pair] * width + column) for side in (left, right))
-        pair_same_words(tokens, ours, theirs)
-        evidence = np.zeros((len(Evidence._fields), len(left) * tokens.width), np.float32)
-        bounds = offsets_of(np.bincount(which, minlength=len(self._comparators)))
+        share = self._user_weight[:, None] * np.sqrt(np.minimum(mass + mass * lopsided, 4))
+        share *= compared + lopsided * np.float32(BLANK_SHARE)
+        share /= np.maximum(row_sums(share.T), 1e-30).astype(np.float32)
+        uniqueness = np.minimum(self._uniqueness.take(left, axis=1), self._uniqueness.take(right, axis=1))
+        identifier = self._roles.identifiers(columns, conflict, uniqueness)
+        unexcused = self._roles.unexcused(conflict, identifier)
+        # A column has paid for its own conflict, and the rest of the row pays now.
+        penalty = (unexcused * unexcused * (1 - share)).max(axis=0, initial=0)
+        similarity = np.minimum(row_sums((share * columns).T) * (1 - CONFLICT_COST * penalty), ALMOST_ONE).round(6)
+        columns[too_common] = 1
+        same_text &= compared.any(axis=0) | (len(equal) == 0)
+        similarity[same_text] = columns[:, same_text] = 1
+
+        tables = scores._asdict()
+        disagrees = tables.pop("disagrees").any(axis=0)
+        tables["shared_code"] &= compared
+        return Comparison(
+            similarity=similarity,
+            allowed=(columns >= self._floors[:, None]).all(axis=0) & ~disagrees,
+            disagrees=disagrees,
+            contradiction=unexcused.max(axis=0, initial=0),
+            share=share.T,
+            lopsided=lopsided.T,
+            uniqueness=uniqueness.T,
+            identifier=identifier.T,
+            **{name: table.T for name, table in tables.items()},
+        )
+
+    def _scores(self, left: np.ndarray, right: np.ndarray) -> tuple[Scores, np.ndarray, np.ndarray, np.ndarray]:
+        """Also whether each two values are equal, their mean weight, and whether either is filled."""
+        ours, theirs = self._mass.take(left, axis=1), self._mass.take(right, axis=1)
+        equal, mass = self._value.take(left, axis=1) == self._value.take(right, axis=1), (ours + theirs) / 2
+        filled = self._filled.take(left, axis=1) | self._filled.take(right, axis=1)
+
+        # First as if all values were either equal or set against a blank.
+        compared, nothing = equal & filled, np.zeros((4, *equal.shape), np.float32)
+        scores = Scores(
+            columns=np.maximum(np.float32(ALMOST_ONE), ours == theirs) * compared,
+            compared=compared,
+            words=(equal & (mass > 0)).astype(np.float32),
+            common=equal * mass,
+            lesser_rest=nothing[0],
+            greater_rest=~equal * (ours + theirs) * self._rest_cost[:, None],
+            swapped=nothing[1],
+            changed_number=nothing[2],
+            shared_code=equal & self._has_code.take(left, axis=1),
+            conflict=nothing[3],
+            disagrees=np.zeros(equal.shape, bool),
+        )
+        pairs, repeats = self._cells.distinct_pairs(left, right, ~equal)
+        pairs, order = self._by_comparator(pairs)
+        position = np.empty_like(order)
+        position[order] = np.arange(len(order))
+        repeats = repeats._replace(value_pair=position[repeats.value_pair])
+        for table, values in zip(scores, self._value_scores(pairs), strict=True):
+            repeats.fill(table, values)
+        return scores, equal, mass, filled
+
+    def _by_comparator(self, pairs: ValuePairs) -> tuple[ValuePairs, np.ndarray]:
+        order = np.argsort(self._comparator_of[pairs.column], kind="stable")
+        return ValuePairs(*(each[order] for each in pairs)), order
+
+    def _align(self, pairs: ValuePairs) -> tuple[tuple[Side, Side], Evidence]:
+        """Each comparator sees to its own columns, which come in turn."""
+        tokens = self.tokens
+        ours, theirs = (Side.of(tokens, self.weights, cells) for cells in (pairs.left, pairs.right))
+        pair_same_words(tokens, ours, theirs, pairs.scope)
+        evidence = np.zeros((len(Evidence._fields), len(pairs.column)), np.float32)
+        bounds = offsets_of(np.bincount(self._comparator_of[pairs.column], minlength=len(self._comparators)))
         for comparator, part in zip(self._comparators, map(slice, bounds, bounds[1:]), strict=True):
             if part.start < part.stop:
                 found = comparator.compare(Pairs(tokens, self._frequency, ours.part(part), theirs.part(part)))
                 for whole, each in zip(evidence, found, strict=True):
-                    whole[slots[part]] = each
-        return (ours, theirs), Evidence(*evidence.reshape(len(evidence), len(left), tokens.width))
+                    whole[part] = each
+        return (ours, theirs), Evidence(*evidence)
 
-    def _compare(self, left: np.ndarray, right: np.ndarray) -> Comparison:
-        ours, theirs = self._mass[left], self._mass[right]
-        equal, mass = self._value[left] == self._value[right], (ours + theirs) / 2
-        sides, evidence = self._align(left, right, np.flatnonzero(~equal))
-
-        def totals(part: Callable[[Side], np.ndarray]) -> list[np.ndarray]:
-            sums = (np.bincount(side.slot, side.weight * part(side), equal.size) for side in sides)
-            return [each.astype(np.float32).reshape(equal.shape) for each in sums]
-
-        def anywhere(side: Side, words: np.ndarray) -> np.ndarray:
-            flags = np.zeros(equal.shape, bool)
-            flags.ravel()[side.slot[words]] = True
-            return flags
-
-        found, rest = totals(lambda side: side.credit), totals(lambda side: 1 - side.credit)
-        common = (found[0] + found[1]) / 2 + equal * mass
-        lesser, greater = np.minimum(*rest), np.maximum(*rest)
-        if self._contains.any():
-            greater = np.where(self._contains, lesser + (greater - lesser) * np.float32(EXTRA_WORD_COST), greater)
+    def _value_scores(self, pairs: ValuePairs) -> Scores:
+        """For pairs of unequal values."""
+        sides, evidence = self._align(pairs)
+        found = [side.weight_of(side.credit) for side in sides]
+        rest = [side.weight_of(1 - side.credit) for side in sides]
+        missing = [side.weight_of((side.credit < FOUND) & ~side.changed_number) for side in sides]
+        common, lesser, greater = (found[0] + found[1]) / 2, np.minimum(*rest), np.maximum(*rest)
+        if (cost := self._rest_cost).min(initial=1) < 1:
+            greater = np.where(cost[pairs.column] < 1, lesser + (greater - lesser) * cost[pairs.column], greater)
         words = common / np.maximum(common + (lesser + greater) / 2, np.float32(1e-9))
 
-        filled = self._filled[left], self._filled[right]
+        filled = self._is_filled[pairs.left], self._is_filled[pairs.right]
+        both = filled[0] & filled[1]
         # A value that turns up in another column of the other record was not left out.
-        compared = (filled[0] & filled[1]) | ((filled[0] | filled[1]) & (words > 0.5))
-        same_text = self.text_hash[left] == self.text_hash[right]
-        compared |= same_text[:, None] & (mass > 0)
-        lopsided = (filled[0] | filled[1]) & ~compared
-        spelt = ~equal & filled[0] & filled[1] & (evidence.whole == 0)
-        columns = words + np.maximum(self._spelling(left, right, spelt, words) - words, 0) * np.float32(SPELLING_SHARE)
+        compared = both | ((filled[0] | filled[1]) & (words > 0.5))
+        spelt, conflict = both & (evidence.whole == 0), evidence.conflict * both
+        spelling = self._spelling(pairs, spelt & (words < WELL_WORDED))
+        columns = words + np.maximum(spelling - words, 0) * np.float32(SPELLING_SHARE)
         columns += (1 - columns) * np.float32(CODE_SHARE) * evidence.code
-        conflict = evidence.conflict * (filled[0] & filled[1])
         columns = np.minimum(columns * (1 - np.float32(CONFLICT_COST) * conflict * spelt), np.float32(ALMOST_ONE))
-        columns = np.where(equal & (ours == theirs), 1, columns) * compared
 
-        share = self._user_weight * np.sqrt(np.minimum(mass * (1 + lopsided), 4), dtype=np.float32)
-        share *= compared + lopsided * np.float32(BLANK_SHARE)
-        share /= np.maximum(row_sums(share), 1e-30).astype(np.float32)[:, None]
-        uniqueness = np.minimum(self._uniqueness[left], self._uniqueness[right])
-        identifier = self._roles.identifiers(columns, conflict, uniqueness)
-        unexcused = self._roles.unexcused(conflict, identifier)
-        # A column has paid for its own conflict, and the rest of the row pays now.
-        similarity = row_sums(share * columns) * (1 - CONFLICT_COST * row_maxima(unexcused * unexcused * (1 - share)))
-        similarity = np.minimum(similarity, ALMOST_ONE).round(6)
-        # A value that is too common to be evidence is still equal to itself.
-        columns[equal & (mass > 0) & ~compared] = 1
-        same_text &= compared.any(axis=1) | (equal.shape[1] == 0)
-        similarity[same_text] = columns[same_text] = 1
-
-        missing = totals(lambda side: (side.credit < FOUND) & ~side.changed_number)
-        changed = anywhere(sides[0], sides[0].changed_number) & anywhere(sides[1], sides[1].changed_number)
-        shared_code = equal & self._has_code[left]
-        for side in sides if self._has_code.any() else ():
-            shared_code |= anywhere(side, self._code[side.token] & ~side.changed_number & (side.credit > 0.8))
-        disagrees = row_sums(self._disagreeing(left, right, sides)) > 0
-        return Comparison(
-            similarity=similarity,
-            allowed=(columns >= self._floors).all(axis=1) & ~disagrees,
-            disagrees=disagrees,
-            contradiction=row_maxima(unexcused),
-            columns=columns,
-            share=share,
+        changed = sides[0].has(sides[0].changed_number) & sides[1].has(sides[1].changed_number)
+        shared_code, disagrees = np.zeros((2, len(words)), bool)
+        for side in sides if self._code.any() else ():
+            shared_code |= side.has(self._code[side.token] & ~side.changed_number & (side.credit > 0.8))
+        for side in sides if self._must_agree.any() else ():
+            disagrees |= side.has((side.credit < SAME) | side.changed_number) & self._must_agree[pairs.column] & both
+        return Scores(
+            columns=columns * compared,
             compared=compared,
-            lopsided=lopsided,
             words=words,
             common=common,
             lesser_rest=lesser,
             greater_rest=greater,
             swapped=np.minimum(*missing),
             changed_number=(changed & compared) / (1 + missing[0] + missing[1]),
-            shared_code=shared_code & compared,
-            uniqueness=uniqueness,
+            shared_code=shared_code,
             conflict=conflict,
-            identifier=identifier,
+            disagrees=disagrees,
         )
 
-    def _spelling(self, left: np.ndarray, right: np.ndarray, differing: np.ndarray, words: np.ndarray) -> np.ndarray:
-        tokens, spelling = self.tokens, words.copy()
-        pair, column = np.nonzero(differing & (words < 0.85))
-        ours, theirs = left[pair] * tokens.width + column, right[pair] * tokens.width + column
-        sizes = [tokens.cell_bytes[cells + 1] - tokens.cell_bytes[cells] for cells in (ours, theirs)]
-        short = np.maximum(*sizes) <= MAX_SPELLED_BYTES
-        values = tokens.values(ours[short]), tokens.values(theirs[short])
-        spelling[pair[short], column[short]] = cpdist(
-            *values, scorer=Indel.normalized_similarity, dtype=np.float32, workers=1
-        )
+    def _spelling(self, pairs: ValuePairs, wanted: np.ndarray) -> np.ndarray:
+        tokens, some, spelling = self.tokens, np.flatnonzero(wanted), np.zeros(len(wanted), np.float32)
+        sizes = [
+            tokens.cell_bytes[cells + 1] - tokens.cell_bytes[cells] for cells in (pairs.left[some], pairs.right[some])
+        ]
+        some = some[np.maximum(*sizes) <= MAX_SPELLED_BYTES]
+        values = tokens.values(pairs.left[some]), tokens.values(pairs.right[some])
+        spelling[some] = cpdist(*values, scorer=Indel.normalized_similarity, dtype=np.float32, workers=1)
         return spelling

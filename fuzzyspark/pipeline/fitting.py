@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from fuzzyspark.arrays import U64, find, mix
+from fuzzyspark.blocking.scoring import Batch
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT
 from fuzzyspark.engine.flow import Flow, Parcel, Parts
@@ -21,13 +22,17 @@ MOST_TEACHERS = 2_000  # left records whose decisions teach. All decisions overr
 NO_IDS = np.zeros(0, np.int64)
 
 
-def fitted_model(records: Flow, candidates: Flow, search: Search, rules: Rules) -> Model:
+def fitting_sample(records: Flow, candidates: Flow, search: Search, rules: Rules) -> tuple[Batch, np.ndarray]:
+    """Some scored candidates, and which of them were drawn at random."""
     progress(0.55, "fitting")
     decided = np.unique(np.append(rules.same[:, 0], rules.different[:, 0]))
     teachers = decided[np.argsort(mix(decided))[:MOST_TEACHERS]]
     if search.self_join and search.spec.has_exact_key and search.spec.fuzzy:
         candidates = _regardless_of_exact_keys(records, search, rules)
-    batch, drawn = first_pairs(records, candidates, search, teachers)
+    return first_pairs(records, candidates, search, teachers)
+
+
+def fitted_model(batch: Batch, drawn: np.ndarray, search: Search, rules: Rules) -> Model:
     same, different = (is_listed(batch.left, batch.right, pairs) for pairs in (rules.same, rules.different))
     answered = np.flatnonzero(same | different)
     return fit(*untrained(batch, drawn, search), Answers(answered, same[answered]))

@@ -1,7 +1,7 @@
 """A grouping, from top to bottom. `api/group.py` loads the rows before this, and lays the answers out after it."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.blocking.search import Search
@@ -9,8 +9,15 @@ from fuzzyspark.channels import LEFT
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow
 from fuzzyspark.pipeline.blocking import find_candidates
-from fuzzyspark.pipeline.fitting import fitted_model
-from fuzzyspark.pipeline.groups import answer_rows, best_edges, cluster_components, score_edges, whole_components
+from fuzzyspark.pipeline.fitting import fitted_model, fitting_sample
+from fuzzyspark.pipeline.groups import (
+    answer_rows,
+    best_edges,
+    cluster_components,
+    is_worth_screening,
+    screened,
+    whole_components,
+)
 from fuzzyspark.pipeline.kinds import settle_kinds
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.pipeline.outcome import Outcome, Trace
@@ -37,12 +44,14 @@ def group_records(records: Flow, search: Search, roles: Roles, options: Options[
     candidates = find_candidates(records, search, rules, settings.exhaustive)
 
     # Score the candidates, and keep the strong ones as the edges of a graph.
-    model = fitted_model(records, candidates, search, rules) if options.fits_model else options.model
+    sample = cache(partial(fitting_sample, records, candidates, search, rules))
+    model = fitted_model(*sample(), search, rules) if options.fits_model else options.model
     clusterer = Clusterer(search, roles, options.threshold, model, rules)
-    edges = score_edges(records, candidates, clusterer)
+    if is_worth_screening(candidates, clusterer, settings.exhaustive):
+        clusterer = screened(clusterer, sample()[0])
+    components, cut = whole_components(records, candidates, clusterer)
 
     # Split each connected component into groups that do not chain, each with its canonical record.
-    components, cut = whole_components(edges, records)
     answers = answer_rows(cluster_components(components, clusterer), records, clusterer)
 
     counts = records.counts + candidates.counts + answers.counts

@@ -1,36 +1,63 @@
 """A grouping's last steps: from candidate records to each row's canonical row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from fuzzyspark.arrays import find, matrix_of, run_maximum, table_of
-from fuzzyspark.blocking.scoring import Batch, scored
-from fuzzyspark.channels import CANDIDATES, COLUMN_SCORES, EDGES, LABELS, LEFT, NODES, PARTNERS, VERDICTS
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter
+from fuzzyspark.blocking.scoring import Batch, scored, scored_in_order
+from fuzzyspark.channels import CANDIDATES, COLUMN_SCORES, EDGES, LABELS, LEFT, LINKS, NODES, PARTNERS, VERDICTS
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.pipeline.join_back import send_answers
 from fuzzyspark.progress import progress
 from fuzzyspark.resolve.clustering import DECIDED, Clusterer, cluster
-from fuzzyspark.resolve.components import by_component, connected_components, links_of
+from fuzzyspark.resolve.components import by_component, connected_components, links_of, small_components
 from fuzzyspark.resolve.decisions import is_listed
+from fuzzyspark.resolve.screen import COLUMNS, LEAST_CANDIDATES, Screen
 
 
-def score_edges(records: Flow, candidates: Flow, clusterer: Clusterer) -> Flow:
-    """A kept flow of the candidates that are strong enough, as EDGES and LINKS."""
+def is_worth_screening(candidates: Flow, clusterer: Clusterer, exhaustive: bool) -> bool:
+    """A numeric threshold and an exhaustive search promise that every candidate is scored."""
+    large = candidates.counts["scored"] >= LEAST_CANDIDATES and len(clusterer.search.spec.fuzzy) in COLUMNS
+    return large and clusterer.threshold is None and not exhaustive
+
+
+def screened(clusterer: Clusterer, sample: Batch) -> Clusterer:
+    probability = np.abs(clusterer.scores(sample)["strength"])
+    return replace(clusterer, screen=Screen.fitted(sample, probability, clusterer.edge_bar))
+
+
+def whole_components(records: Flow, candidates: Flow, clusterer: Clusterer) -> tuple[Flow, int]:
+    """Each component's NODES and what `edges_of` needs, addressed to one shard, and how many edges giants lost."""
     progress(0.6, "scoring")
     inputs = candidates.only(CANDIDATES, PARTNERS) + records.only(LEFT.records)
-    return inputs.then(partial(find_edges, clusterer)).keep()
-
-
-def whole_components(edges: Flow, records: Flow) -> tuple[Flow, int]:
-    """Each component's NODES and EDGES, addressed to one shard, and how many edges giant components lost."""
+    # What passes the screen is nearly the graph itself. Scoring that a component at a time tokenises each record
+    # once, and meets the same pairs of values again and again.
+    if clusterer.screen:
+        passed = inputs.then(partial(_screen, clusterer)).keep()
+        if labels := small_components(passed):
+            labelled = labels.only(LABELS) + passed.only(LINKS) + records.only(LEFT.records)
+            return labelled.then(partial(_gather, LINKS, records.shards)), 0
+        passed.drop()
+    edges = inputs.then(partial(_find_edges, clusterer)).keep()
     progress(0.75, "forming groups")
     labels, edges, cut = connected_components(edges)
     labelled = labels.only(LABELS) + edges.only(EDGES) + records.only(LEFT.records)
-    return labelled.then(partial(_gather, records.shards)), cut
+    return labelled.then(partial(_gather, EDGES, records.shards)), cut
+
+
+def edges_of(clusterer: Clusterer, components: Parts) -> pa.Table:
+    """The EDGES among one shard's NODES, which are scored now if they have not been."""
+    if EDGES in components:
+        return components[EDGES]
+    nodes, links = components[NODES], components[LINKS]
+    order = np.argsort(links["label"].to_numpy())
+    left, right = links["left"].to_numpy()[order], links["right"].to_numpy()[order]
+    return _strong(clusterer, scored_in_order(clusterer.search, nodes, nodes, left, right))
 
 
 def cluster_components(components: Flow, clusterer: Clusterer) -> Flow:
@@ -52,23 +79,45 @@ def best_edges(clusterer: Clusterer, batch: Batch) -> np.ndarray:
     return matches & (similarity == run_maximum(batch.left, np.where(matches, similarity, -1)))
 
 
-def find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    for batch in scored(clusterer.search, parts[LEFT.records], parts[CANDIDATES], parts[PARTNERS]):
+def _passing(clusterer: Clusterer, parts: Parts) -> pa.Table:
+    """The CANDIDATES that get past any screen."""
+    candidates = parts[CANDIDATES]
+    if not clusterer.screen:
+        return candidates
+    left, right = candidates["left"].to_numpy(), candidates["right"].to_numpy()
+    passing = clusterer.screen.passes(parts[LEFT.records], parts[PARTNERS], left, right)
+    return candidates.filter(passing | is_listed(left, right, clusterer.rules.same))
+
+
+def _screen(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
+    return links_of(_passing(clusterer, parts), shard)
+
+
+def _find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
+    batches = scored(clusterer.search, parts[LEFT.records], _passing(clusterer, parts), parts[PARTNERS])
+    edges = _strong(clusterer, batches)
+    yield EDGES.at(shard, edges)
+    yield from links_of(edges, shard)
+
+
+def _strong(clusterer: Clusterer, batches: Iterable[Batch]) -> pa.Table:
+    edges = []
+    for batch in batches:
         scores = clusterer.scores(batch)
         scores["strength"][is_listed(batch.left, batch.right, clusterer.rules.same)] = DECIDED
         strong = clusterer.is_edge(scores["strength"])
-        edges = table_of({"left": batch.left, "right": batch.right, **scores}).filter(strong)
-        yield EDGES.at(shard, edges)
-        yield from links_of(edges, shard)
+        edges.append(table_of({"left": batch.left, "right": batch.right, **scores}).filter(strong))
+    return pa.concat_tables(edges)
 
 
-def _gather(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+def _gather(pairs: Channel, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     yield from by_component(NODES, parts[LEFT.records], "id", parts[LABELS], shards)
-    yield from by_component(EDGES, parts[EDGES], "left", parts[LABELS], shards)
+    yield from by_component(pairs, parts[pairs], "left", parts[LABELS], shards)
 
 
 def _cluster(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    return VERDICTS.by_id(cluster(clusterer, parts[NODES], parts[EDGES]), "id", clusterer.search.shards)
+    verdicts = cluster(clusterer, parts[NODES], edges_of(clusterer, parts))
+    return VERDICTS.by_id(verdicts, "id", clusterer.search.shards)
 
 
 def _answer(clusterer: Clusterer, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:

@@ -12,7 +12,7 @@ from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow
 from fuzzyspark.model.model import Model
 from fuzzyspark.pipeline.blocking import find_candidates
-from fuzzyspark.pipeline.fitting import calibrated_model, fitted_model
+from fuzzyspark.pipeline.fitting import calibrated_model, fitted_model, fitting_sample
 from fuzzyspark.pipeline.kinds import settle_kinds
 from fuzzyspark.pipeline.matches import best_accepted, choose_reference_rows, near_misses, score_and_rank
 from fuzzyspark.pipeline.options import Options
@@ -82,7 +82,7 @@ def _floors_need_all_pairs(records: Flow, search: Search) -> bool:
 
 def _model(records: Flow, candidates: Flow, search: Search, rules: Rules, options: Options[LookupSettings]) -> Model:
     if options.fits_model:
-        return fitted_model(records, candidates, search, rules)
+        return fitted_model(*fitting_sample(records, candidates, search, rules), search, rules)
     # With no cut at all, the confidence is all that there is to go by, and decides no match.
     if options.model is None and options.threshold == 0 and not options.settings.likely.confidence:
         return calibrated_model(records, candidates, search)

@@ -20,14 +20,15 @@ from fuzzyspark.arrays import (
     salted,
     table_of,
 )
-from fuzzyspark.blocking.scoring import ComparedPairs
+from fuzzyspark.blocking.scoring import ComparedPairs, scored_in_order
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import COLUMN_SCORES
 from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.model.model import Model, ceiling
 from fuzzyspark.resolve.components import lowest_connected
 from fuzzyspark.resolve.decisions import Rules
-from fuzzyspark.resolve.linkage import CannotLink, link, members_by_cluster
+from fuzzyspark.resolve.linkage import CannotLink, Strength, Veto, link, members_by_cluster
+from fuzzyspark.resolve.screen import Screen
 from fuzzyspark.roles import Roles, preference
 
 EDGE_PROBABILITY = 0.3  # under "auto": what makes a pair an edge,
@@ -35,6 +36,7 @@ LINK_PROBABILITY = 0.4  # and the mean at which two clusters merge
 LINK_SLACK = 0.12  # under a number: members each reach it against their canonical row, not against each other
 DECIDED = 2.0  # the strength of a pair that a person has called the same
 TYPICAL_SAMPLE = 12
+SMALL_COMPONENT, DENSE = 32, 0.25  # nodes, and the share of their pairs that are edges
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Clusterer:
     threshold: float | None  # None for "auto"
     model: Model | None
     rules: Rules
+    screen: Screen | None = None
 
     @property
     def edge_bar(self) -> float:
@@ -87,21 +90,15 @@ class Pairs:
         self.scores = {name: edges[name].to_numpy() for name in ("strength", "similarity")}
         self.scores[COLUMN_SCORES] = matrix_of(edges[COLUMN_SCORES])
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return self.clusterer.search.scorer(self.nodes["text"])
-
     def find(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         keys = np.minimum(left, right) << 32 | np.maximum(left, right)
         found = find(keys, self.keys)
         if (found < 0).any():
             new, which = np.unique(keys[found < 0], return_inverse=True)
             found[found < 0] = len(self.keys) + which
-            left, right, exact_key = new >> 32, new & 0xFFFFFFFF, self.nodes["exact_key"].to_numpy()
-            pieces = [self.scores]
-            for part, comparison in self.scorer.in_chunks(left, right):
-                comparison.allowed &= exact_key[left[part]] == exact_key[right[part]]
-                pieces.append(self.clusterer.scores(ComparedPairs(self.scorer, left[part], right[part], comparison)))
+            ids, search = self.nodes["id"].to_numpy(), self.clusterer.search
+            batches = scored_in_order(search, self.nodes, self.nodes, ids[new >> 32], ids[new & 0xFFFFFFFF])
+            pieces = [self.scores, *map(self.clusterer.scores, batches)]
             self.keys = np.append(self.keys, new)
             self.scores = {name: np.concatenate([piece[name] for piece in pieces]) for name in self.scores}
         return found
@@ -133,27 +130,51 @@ class Graph:
         )
         self.units = lowest_connected(len(nodes), *ties)
         self.cannot_link = _cannot_link(clusterer, self.nodes, self.units)
+        self._settled = self._settle_cliques()
         # Each node's cluster if there were no floors.
         self._unfloored = np.zeros(len(nodes), np.int64)
         if clusterer.threshold is None and any(c.min_similarity or c.must_agree for c in clusterer.search.spec.fuzzy):
-            self._unfloored = link(
-                self.units, self.ids, self.left, self.right, self.pairs.unfloored, clusterer.link_bar, self.cannot_link
-            )
+            self._unfloored = self._link(self._settled, self.left, self.right, self.pairs.unfloored)
 
-    def linked(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Each node's cluster, after linkage over some edges."""
+    def _settle_cliques(self) -> np.ndarray:
+        """Each node's component if all its pairs are strong, so that any linkage would end there, or else its unit.
+
+        Linkage would ask for most pairs of a small, dense component, round by round. Scoring them at once is faster.
+        """
+        count = len(self.ids)
+        components = lowest_connected(count, np.append(self.left, np.arange(count)), np.append(self.right, self.units))
+        members, starts, sizes = members_by_cluster(components)
+        edges = np.bincount(components[self.left], minlength=count)
+        clique = (sizes <= SMALL_COMPONENT) & (2 * edges >= DENSE * sizes * (sizes - 1))
+        after, ends = np.arange(1, count + 1), (starts + sizes * clique)[components[members]]
+        ours, theirs = (members[each] for each in ranges(after, np.maximum(ends - after, 0)))
+        clique[components[ours[self.pairs.strength(ours, theirs) <= self.clusterer.link_bar]]] = False
+        clique[components[self.cannot_link.node]] = False
+        return np.where(clique[components], components, self.units)
+
+    def linked(self, edges: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
+        """Each node's cluster, after linkage over the graph's edges or over others."""
+        left, right = edges or (self.left, self.right)
         within = self._unfloored[left] == self._unfloored[right]
-        left, right = left[within], right[within]
         veto = self._disagreeing if any(column.must_agree for column in self.clusterer.search.spec.fuzzy) else None
-        return link(
-            self.units, self.ids, left, right, self.pairs.strength, self.clusterer.link_bar, self.cannot_link, veto
+        return self._link(
+            self.units if edges else self._settled, left[within], right[within], self.pairs.strength, veto
         )
+
+    def _link(
+        self, labels: np.ndarray, left: np.ndarray, right: np.ndarray, strength: Strength, veto: Veto | None = None
+    ) -> np.ndarray:
+        return link(labels, self.ids, left, right, strength, self.clusterer.link_bar, self.cannot_link, veto)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.clusterer.search.scorer(self.nodes["text"])
 
     @cached_property
     def _agreed_values(self) -> np.ndarray:
         """A hash of each node's values in the columns that must agree."""
         fuzzy = self.clusterer.search.spec.fuzzy
-        cells = self.pairs.scorer.tokens.cell_hash.reshape(-1, len(fuzzy))
+        cells = self._scorer.tokens.cell_hash.reshape(-1, len(fuzzy))
         return reduce(lambda hashes, values: mix(hashes + values), cells[:, [c.must_agree for c in fuzzy]].T)
 
     def _disagreeing(self, labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -163,7 +184,7 @@ class Graph:
         starts = offsets_of(sizes)
         merge, step = ranges(np.zeros(len(ours), np.int64), sizes[ours] * sizes[theirs])
         i, j = np.divmod(step, sizes[theirs][merge])
-        failed = self.pairs.scorer.disagreeing(distinct[starts[ours][merge] + i], distinct[starts[theirs][merge] + j])
+        failed = self._scorer.disagreeing(distinct[starts[ours][merge] + i], distinct[starts[theirs][merge] + j])
         return np.bincount(merge, failed.any(axis=1), len(ours)) > 0
 
 
@@ -171,12 +192,12 @@ def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
     """For each record of whole components that is not canonical: its `id`, its scores against its canonical record,
     and that one's id, row and key as `canonical`, `other` and `key_out`."""
     graph = Graph(clusterer, nodes, edges)
-    nodes, ids, pairs, units, left, right = graph.nodes, graph.ids, graph.pairs, graph.units, graph.left, graph.right
+    nodes, ids, pairs, units = graph.nodes, graph.ids, graph.pairs, graph.units
     everyone = np.arange(len(ids))
 
-    canonical, pending = everyone.copy(), np.ones(len(ids), bool)
+    canonical, pending, among_rest = everyone.copy(), np.ones(len(ids), bool), None
     while pending.any():
-        labels = graph.linked(left, right)
+        labels = graph.linked(among_rest)
         canonical[pending] = _canonical_nodes(clusterer, nodes, labels, pairs, pending)[labels[pending]]
         members = np.flatnonzero(pending & (canonical != everyone))
         fits = canonical == everyone
@@ -185,7 +206,7 @@ def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
         # Those that are too far from their canonical record regroup among themselves.
         left, right = pairs.keys >> 32, pairs.keys & 0xFFFFFFFF
         open_ = pending[left] & pending[right] & (pairs.scores["strength"] >= clusterer.edge_bar)
-        left, right = left[open_], right[open_]
+        among_rest = left[open_], right[open_]
 
     members = np.flatnonzero(canonical != everyone)
     found = pairs.find(members, canonical[members])

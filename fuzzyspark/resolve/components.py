@@ -61,6 +61,15 @@ def connected_components(
     return labels, edges, before - edges.count(LINKS)
 
 
+def small_components(links: Flow) -> Flow | None:
+    """The same `labels` for a kept flow of `links` that may not be cut, or None if they form a giant component."""
+    labels = _labels(links, TASK_EDGES, MAX_COMPONENT)
+    if not labels.count(_GIANTS):
+        return labels
+    labels.drop()
+    return None
+
+
 def _labels(edges: Flow, task_edges: int, largest: int) -> Flow:
     shards, tasks = edges.shards, ceil(max(edges.count(LINKS), 1) / task_edges)
     finish = partial(_finish, shards, largest)

@@ -8,6 +8,7 @@ from local_runs import columns_of, dirty, group, lookup, people
 from test_text_kernels import odd_values
 
 import fuzzyspark as fs
+from fuzzyspark.comparators import value_pairs
 from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.comparators.statistics import term_statistics
 from fuzzyspark.text.records import Spec, make_records
@@ -61,6 +62,17 @@ def test_scores_are_bounded_symmetric_and_one_only_for_equals(seed, width):
             np.array([0]), np.array([1])
         )
         assert alone.similarity[0] == compared.similarity[pair]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_repeated_values_compare_as_they_do_when_each_pair_is_aligned_whole(seed, monkeypatch):
+    spec = Spec(columns(seed))
+    texts = make_records(columns_of(table(seed), 3), spec)["text"]
+    statistics, pairs = term_statistics(texts, 3, len(texts)), np.divmod(np.arange(len(texts) ** 2), len(texts))
+    shared = Scorer(texts, spec.fuzzy, statistics).compare(*pairs)
+    monkeypatch.setattr(value_pairs, "_meet_across_rows", lambda ours, _: np.ones(ours.shape[1], bool))
+    for name, whole in vars(Scorer(texts, spec.fuzzy, statistics).compare(*pairs)).items():
+        np.testing.assert_allclose(getattr(shared, name), whole, atol=2e-6, err_msg=name)
 
 
 @pytest.mark.parametrize("threshold", [0, 0.6, "auto"])

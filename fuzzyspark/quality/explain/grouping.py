@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from fuzzyspark.api.results import Replay
 from fuzzyspark.arrays import find, ranges
-from fuzzyspark.channels import CANDIDATES, EDGES, LEFT, NODES, NUMBER
+from fuzzyspark.channels import CANDIDATES, LEFT, NODES, NUMBER
 from fuzzyspark.engine.flow import Channel, Parcel, Parts
-from fuzzyspark.pipeline.groups import score_edges, whole_components
+from fuzzyspark.pipeline.groups import edges_of, whole_components
 from fuzzyspark.pipeline.outcome import Trace
 from fuzzyspark.quality.explain.findings import Cause
 from fuzzyspark.quality.explain.rows import numbered_rows
@@ -38,6 +38,12 @@ _FATES = (
         "they were linked, but one is too unlike the canonical row of that group, and regrouped without it",
         f"another canonical=, {_LOWER}",
     ),
+)
+_SCREEN = Cause(
+    "screen",
+    "the starts and ends of their values agree less than in nearly all matches, so they were not scored",
+    "a numeric threshold, or exhaustive=True",
+    {"exhaustive": True},
 )
 _CUT = Cause(
     "giant component",
@@ -65,6 +71,12 @@ def grouping_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
     if source:
         nodes = where(trace.records, LEFT.records, "id", np.append(left, right))
         sources = dict(zip(nodes["id"].to_pylist(), nodes[source].to_pylist(), strict=True))
+    if clusterer.screen:
+        # A pair that the model would turn down is better explained by that.
+        strong = is_listed(left, right, candidates) & (strength >= clusterer.edge_bar)
+        nodes = where(trace.records, LEFT.records, "id", np.append(left, right))
+        failed = np.flatnonzero(strong)[~clusterer.screen.passes(nodes, nodes, left[strong], right[strong])]
+        lost |= {(left[index], right[index]): _SCREEN for index in failed}
 
     def causes(index: int) -> Iterator[Cause]:
         pair = left[index], right[index]
@@ -93,17 +105,17 @@ def grouping_verdicts(replay: Replay, asked: Asked) -> Iterator[dict[str, Any]]:
 
 
 def _fates(trace: Trace, clusterer: Clusterer, left: np.ndarray, right: np.ndarray) -> dict[int, Cause]:
-    components, _ = whole_components(score_edges(trace.records, trace.candidates, clusterer), trace.records)
+    components, _ = whole_components(trace.records, trace.candidates, clusterer)
     fates = components.then(partial(_follow, clusterer, left, right)).table(FATES)
     return {row["pair"]: _FATES[row["fate"]] for row in fates.to_pylist()}
 
 
 def _follow(clusterer: Clusterer, left: np.ndarray, right: np.ndarray, shard: int, parts: Parts) -> Iterator[Parcel]:
     """Link the components of one shard as the run did, and see where that leaves the pairs."""
-    graph = Graph(clusterer, parts[NODES], parts[EDGES])
+    graph = Graph(clusterer, parts[NODES], edges_of(clusterer, parts))
     ours, theirs = find(left, graph.ids), find(right, graph.ids)
     pair = np.flatnonzero((ours >= 0) & (theirs >= 0))
-    labels = graph.linked(graph.left, graph.right) if len(pair) else graph.units
+    labels = graph.linked() if len(pair) else graph.units
     ours, theirs = labels[ours[pair]], labels[theirs[pair]]
     bridges = np.sort(np.stack([labels[graph.left], labels[graph.right]], axis=1), axis=1)
     near = is_listed(np.minimum(ours, theirs), np.maximum(ours, theirs), bridges)
