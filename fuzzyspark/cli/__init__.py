@@ -15,6 +15,7 @@ from io import TextIOWrapper
 from typing import NoReturn
 
 from fuzzyspark import io
+from fuzzyspark.cli.process import tune_process
 from fuzzyspark.cli.progress import showing_progress
 from fuzzyspark.cli.runtime import add_runtime_options
 from fuzzyspark.errors import FuzzySparkError, suggestion
@@ -36,7 +37,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run one command. Success returns, because Databricks fails a task on any exit, even with status 0."""
-    args = _parse(argv)
+    tune_process()
+    args = _parse(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in the summary must not fail a finished run
     try:
@@ -63,14 +65,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}{'' if message.endswith('?') else '; see --help'}\n")
 
 
-def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="fuzzyspark", description="Fuzzy lookup and fuzzy grouping, on one machine or on Spark.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
-        module = import_module(f"fuzzyspark.cli.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        command.set_defaults(run=module.run)
-        module.configure(command)
+        if name in argv:  # the others' options would only slow the start
+            module = import_module(f"fuzzyspark.cli.{name.replace('-', '_')}")
+            command.set_defaults(run=module.run)
+            module.configure(command)
     for inner in _innermost(parser):
         add_runtime_options(inner)
         inner.set_defaults(known_options=[name for action in inner._actions for name in action.option_strings])

@@ -1,13 +1,13 @@
 """What a bounded sample of the reference says about its words and columns."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import HashTable, find, first_seen, hash_strings, runs, salted, strings_of
+from fuzzyspark.arrays import HashTable, find, first_seen, hash_strings, order_by, runs, salted, strings_of
 from fuzzyspark.text.normalise import END
 from fuzzyspark.text.spelling import Speller
 from fuzzyspark.text.tokens import Tokens
@@ -16,6 +16,7 @@ from fuzzyspark.text.words import WEAK_WORDS
 MAX_TERMS = 60_000
 WEAK_WEIGHT = np.float32(0.2)
 IDENTIFIER_DIGITS = 7
+REDUNDANCY_CELLS = 400_000  # that are looked at for each column
 
 
 @cache
@@ -95,43 +96,48 @@ class TermStatistics:
 def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistics:
     """`sample` holds the texts of distinct records, out of `records` in all."""
     tokens = Tokens(sample, width)
-    order = np.argsort(salted(tokens.term, tokens.record << 16))
-    once = order[runs(tokens.term[order], tokens.record[order])[0]]
-    terms, counts = np.unique(
-        np.append(tokens.term[once], _value_terms(tokens, np.flatnonzero(tokens.cell_size > 1))), return_counts=True
-    )
-    frequent = np.argsort(-counts, kind="stable")[: min(MAX_TERMS, int((counts > 1).sum()))]
+    mentions = salted(tokens.term, tokens.record << 16)
+    once = tokens.term.compress(first_seen(mentions) == np.arange(len(mentions)))
+    terms = np.sort(np.append(once, _value_terms(tokens, np.flatnonzero(tokens.cell_size > 1))))
+    starts, counts = runs(terms)
+    frequent = np.flatnonzero(counts > 1)
+    frequent = frequent[order_by(-counts[frequent])[:MAX_TERMS]]
+    terms, counts = terms[starts[frequent]], counts[frequent]
 
-    words = find(terms[frequent], tokens.term)
+    words = find(terms, tokens.term)
     words = words[words >= 0]
     words = words[(tokens.digits[words] == 0) & (first_seen(tokens.hash[words]) == np.arange(len(words)))]
     vocabulary = " ".join(tokens.words(words)) + chr(END)
 
-    shape = len(sample), width
-    filled, values = tokens.cell_size.reshape(shape) > 0, tokens.cell_hash.reshape(shape)
-    placeholders = []
+    # From here on, tables have a row for each column.
+    sizes, values = (each.reshape(len(sample), width).T.copy() for each in (tokens.cell_size, tokens.cell_hash))
+    filled, placeholders, by_value = sizes > 0, [], []
     for column in range(width):
-        rows = _placeholder_rows(values[:, column], filled[:, column]) if width > 1 else np.zeros(0, np.int64)
-        rows = rows[_should_be_rare(tokens, rows * width + column)]
-        placeholders.append(tuple(tokens.values(rows * width + column)))
-        filled[np.isin(values[:, column], values[rows, column]), column] = False
-    present = filled.sum(axis=0)
-    agreeing = np.array([_agreeing_pairs(values[filled[:, column], column]) for column in range(width)])
+        rows = np.flatnonzero(filled[column])
+        rows = rows[order_by(values[column, rows])]
+        common = _placeholder_rows(values[column], rows) if width > 1 else rows[:0]
+        common = common[_should_be_rare(tokens, common * width + column)]
+        placeholders.append(tuple(tokens.values(common * width + column)))
+        filled[column, find(values[column], values[column, common]) >= 0] = False
+        by_value.append(rows.compress(filled[column, rows]))
+    present = filled.sum(axis=1)
+    agreeing = np.array([_agreeing_pairs(values[column, rows]) for column, rows in enumerate(by_value)])
     information = np.log((present * (present - 1) / 2 + 200) / (agreeing + 1))
     digits, letters = (np.bincount(tokens.column, size, width) for size in (tokens.digits, tokens.length))
+    redundancy, implication = _redundancy(values, filled, by_value, information)
     return TermStatistics(
         records=records,
         sampled=len(sample),
-        terms=terms[frequent],
-        counts=counts[frequent].astype(np.int32),
+        terms=terms,
+        counts=counts.astype(np.int32),
         vocabulary=np.frombuffer(vocabulary.encode(), np.uint8),
         blank_share=1 - present / max(len(sample), 1),
         information=information,
-        words=(tokens.cell_size.reshape(shape) * filled).sum(axis=0) / np.maximum(present, 1),
+        words=(sizes * filled).sum(axis=1) / np.maximum(present, 1),
         letters=letters / np.maximum(present, 1),
         digit_share=digits / np.maximum(letters, 1),
-        redundancy=_redundancy(values, filled, _agree_on_little),
-        implication=_redundancy(values, filled, lambda both, agree: (both & ~agree)[:, information.argmax()]),
+        redundancy=redundancy,
+        implication=implication,
         placeholders=tuple(placeholders),
     )
 
@@ -140,8 +146,8 @@ def _value_terms(tokens: Tokens, cells: np.ndarray) -> np.ndarray:
     return salted(~tokens.cell_hash[cells], cells % max(tokens.width, 1))
 
 
-def _agreeing_pairs(values: np.ndarray) -> float:
-    _, counts = runs(np.sort(values))
+def _agreeing_pairs(ascending: np.ndarray) -> float:
+    _, counts = runs(ascending)
     return float((counts * (counts - 1) / 2).sum())
 
 
@@ -151,10 +157,12 @@ def _should_be_rare(tokens: Tokens, cells: np.ndarray) -> np.ndarray:
     return (tokens.digits[last] >= IDENTIFIER_DIGITS) | (tokens.first[last] == ord("@"))
 
 
-def _placeholder_rows(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """A row for each value that is far commoner than both the column's usual value and its other common ones."""
-    rows = np.flatnonzero(filled)
-    _, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
+def _placeholder_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A row for each value that is far commoner than both the column's usual value and its other common ones.
+
+    `rows` are the filled ones, in the order of their values.
+    """
+    first, counts = runs(values[rows])
     if len(counts) < 20:
         return rows[:0]
     tenth, usual = (
@@ -166,26 +174,29 @@ def _placeholder_rows(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
     return rows[first[(counts >= 10 * tenth) & (counts >= 30 * usual)]]
 
 
-def _agree_on_little(both: np.ndarray, agree: np.ndarray) -> np.ndarray:
-    return (both & ~agree).sum(axis=1) >= np.maximum(both.sum(axis=1) * 0.55, 2)
-
-
 def _redundancy(
-    values: np.ndarray, filled: np.ndarray, are_strangers: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    values: np.ndarray, filled: np.ndarray, by_value: Sequence[np.ndarray], information: np.ndarray
 ) -> np.ndarray:
-    """Judged on strangers that agree on a column, so that true duplicates say nothing."""
-    width = values.shape[1]
-    redundancy = np.zeros((width, width))
-    for column in range(width if width > 2 else 0):
-        rows = np.flatnonzero(filled[:, column])[: 400_000 // width]
-        rows = rows[np.argsort(values[rows, column], kind="stable")]
-        same = np.flatnonzero(values[rows[1:], column] == values[rows[:-1], column])
+    """The `redundancy` and the `implication`.
+
+    Both are judged on strangers that agree on a column, so that true duplicates say nothing.
+    """
+    width = len(values)
+    found = np.zeros((2, width, width))
+    if width <= 2:
+        return found
+    chance = (filled[:, 1:] & (values[:, 1:] == values[:, :-1])).sum(axis=1)
+    chance = chance / ((filled[:, 1:] & filled[:, :-1]).sum(axis=1) + 1)
+    for column, rows in enumerate(by_value):
+        rows = rows.compress(np.cumsum(filled[column]).take(rows) <= REDUNDANCY_CELLS // width)
+        same = np.flatnonzero(values[column, rows[1:]] == values[column, rows[:-1]])
         left, right = rows[same], rows[same + 1]
-        both = filled[left] & filled[right]
-        agree = both & (values[left] == values[right])
-        strangers = are_strangers(both, agree)
-        rate = agree[strangers].sum(axis=0) / (both[strangers].sum(axis=0) + 20)
-        chance = (filled[1:] & (values[1:] == values[:-1])).sum(axis=0) / ((filled[1:] & filled[:-1]).sum(axis=0) + 1)
-        redundancy[column] = np.clip((rate - chance) / (1.01 - chance), 0, 1)
-    np.fill_diagonal(redundancy, 0)
-    return redundancy
+        both = filled.take(left, axis=1) & filled.take(right, axis=1)
+        agree = both & (values.take(left, axis=1) == values.take(right, axis=1))
+        differ = both & ~agree
+        agree_on_little = differ.sum(axis=0) >= np.maximum(both.sum(axis=0) * 0.55, 2)
+        for table, strangers in zip(found, (agree_on_little, differ[information.argmax()]), strict=True):
+            rate = (agree & strangers).sum(axis=1) / ((both & strangers).sum(axis=1) + 20)
+            table[column] = np.clip((rate - chance) / (1.01 - chance), 0, 1)
+            table[column, column] = 0
+    return found

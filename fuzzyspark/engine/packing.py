@@ -9,12 +9,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import firsts
+from fuzzyspark.arrays import firsts, order_by
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.engine.rows import ROW, blocks, row_bytes, spaced
-from fuzzyspark.engine.values import as_numbers, as_text, as_type, is_filled, on_the_clock, plain_type, row_hashes
+from fuzzyspark.engine.values import (
+    as_numbers,
+    as_text,
+    as_type,
+    combined,
+    is_filled,
+    is_text,
+    on_the_clock,
+    plain_type,
+    value_hashes,
+)
 
-CONTENT, FILLED = "content", "filled"
+CONTENT, FILLED, LOT = "content", "filled", "lot"
 MAX_VALUE_BYTES = 4_000_000
 SAMPLE_ROWS, SAMPLE_BYTES = 4_000, 1_000_000
 
@@ -47,8 +57,11 @@ class Packer:
     count_filled: bool = False
     by_reference: bool = False  # whether the user's columns hold only each row's position, in place of its values
 
-    def packed(self, rows: pa.Table) -> pa.Table:
-        """From the user's columns, the `given` ones, `row` and, to go by reference, `position`."""
+    def packed(self, rows: pa.Table, *, with_lots: bool = False) -> pa.Table:
+        """From the user's columns, the `given` ones, `row` and, to go by reference, `position`.
+
+        A row's lot is a hash of its texts to match on.
+        """
         own = rows.select(self.columns).columns
         added = {name: as_text(rows[source]) for name, source in self.texts.items()}
         added |= {name: rows[name] for name in self.given}
@@ -59,7 +72,12 @@ class Packer:
             texts = [(added[part] if part in added else rows[part]).cast(pa.large_string()) for part in parts]
             joined = pc.binary_join_element_wise(*texts, pa.scalar(" ", pa.large_string()), null_handling="replace")
             added[name] = pc.ascii_trim(joined, " ")
-        added[CONTENT] = row_hashes(own, len(rows)).view(np.int64)
+        hashes = dict(zip(self.columns, map(value_hashes, own), strict=True))
+        added[CONTENT] = combined(hashes.values(), len(rows)).view(np.int64)
+        if with_lots:
+            hashes |= {name: hashes[source] for name, source in self.texts.items() if is_text(rows[source].type)}
+            lots = (value_hashes(added[name]) if name not in hashes else hashes[name] for name in self.matched)
+            added[LOT] = combined(lots, len(rows))
         if self.count_filled:
             added[FILLED] = np.sum(list(map(is_filled, own)), axis=0, dtype=np.int32)
         if self.by_reference:
@@ -69,7 +87,8 @@ class Packer:
     def parcels(self, channel: Channel, partition: Iterable[pa.Table]) -> Iterator[Parcel]:
         """The rows in blocks, their counts, and their part of the sample that `sample_of` completes."""
         counts, sample = Counter[str](), None
-        for table in spaced(map(self.packed, partition)):
+        for table in spaced(self.packed(rows, with_lots=True) for rows in partition):
+            texts, table = table.select([*self.matched, LOT]), table.drop_columns([LOT])
             yield from blocks(channel, table)
             counts.update({channel.name: len(table), "rows": len(table), "bytes": table.nbytes})
             for column in self.matched:
@@ -77,8 +96,6 @@ class Packer:
                 counts["text_bytes"] += pc.sum(lengths).as_py() or 0
                 counts[too_long(channel, column)] += (pc.max(lengths).as_py() or 0) > MAX_VALUE_BYTES
             if self.matched:
-                texts = table.select(list(self.matched))
-                texts = texts.append_column("lot", [row_hashes(texts.columns, len(texts))])
                 sample = _lowest(texts if sample is None else pa.concat_tables([sample, texts]))
         if sample is not None:
             yield sample_channel(channel).at(0, sample)
@@ -101,7 +118,7 @@ def sample_of(loaded: Flow, channels: Sequence[Channel]) -> Parts:
     """
     samples = {channel: sample_channel(channel) for channel in channels}
     found = loaded.only(*samples.values()).then(_merge_samples, shards=1).collect(*samples.values())
-    return {channel: found[sample].drop_columns(["lot"]) for channel, sample in samples.items() if sample in found}
+    return {channel: found[sample].drop_columns([LOT]) for channel, sample in samples.items() if sample in found}
 
 
 def _merge_samples(shard: int, parts: Parts) -> Iterator[Parcel]:
@@ -109,7 +126,7 @@ def _merge_samples(shard: int, parts: Parts) -> Iterator[Parcel]:
 
 
 def _lowest(texts: pa.Table) -> pa.Table:
-    lots = texts["lot"].to_numpy()
-    order = np.argsort(lots)
+    lots = texts[LOT].to_numpy()
+    order = order_by(lots)
     texts = texts.take(order[firsts(lots[order])][:SAMPLE_ROWS])
     return texts[: np.searchsorted(np.cumsum(row_bytes(texts)), SAMPLE_BYTES) + 1]

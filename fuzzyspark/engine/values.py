@@ -1,6 +1,6 @@
 """Values of any Arrow type as text and as hashes, which depend on neither the engine nor the time zone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from fuzzyspark.arrays import U64, flat, hash_strings, mix, offsets_of, ranges, salted, strings_of
+from fuzzyspark.arrays import U64, Bytes, flat, mix, offsets_of, ranges, salted, strings_of
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
 TEXT = pa.large_string()
@@ -99,13 +99,18 @@ def is_filled(values: Values) -> np.ndarray:
 
 def row_hashes(columns: Sequence[Values], rows: int) -> np.ndarray:
     """A hash of each row's values, whatever the widths and units of their types. Stores keep these."""
+    return combined(map(value_hashes, columns), rows)
+
+
+def combined(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+    """The same from each column's `value_hashes`."""
     hashes = np.zeros(rows, U64)
     for column in columns:
-        hashes = mix(hashes + _value_hashes(column))
+        hashes = mix(hashes + column)
     return hashes
 
 
-def _value_hashes(values: Values) -> np.ndarray:
+def value_hashes(values: Values) -> np.ndarray:
     values = _unwrapped(values)
     kind = values.type
     if types.is_integer(kind):
@@ -121,10 +126,12 @@ def _value_hashes(values: Values) -> np.ndarray:
         items, counts = _items(values)
         owner, position = ranges(np.zeros(len(counts), np.int64), counts)
         hashes = mix(counts)
-        np.add.at(hashes, owner, mix(salted(_value_hashes(items), position)))
+        np.add.at(hashes, owner, mix(salted(value_hashes(items), position)))
     else:
         text = values.cast(pa.large_binary()).view(TEXT) if _is_bytes(kind) else as_text(values)
-        hashes = salted(hash_strings(text), pc.binary_length(text).fill_null(0).to_numpy())
+        data, offsets = flat(text)
+        lengths = np.diff(offsets)
+        hashes = salted(Bytes(data).hash(offsets[:-1], lengths), lengths)
     if values.null_count:
         hashes[pc.is_null(values).to_numpy(zero_copy_only=False)] = _NULL_HASH
     return hashes

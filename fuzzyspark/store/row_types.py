@@ -80,9 +80,9 @@ class StorePacker(Packer):
         schema = pa.schema([(each.name, each.type) for each in stored.fields])
         return StorePacker(**vars(stored.packer), schema=schema, sources=sources)
 
-    def packed(self, rows: pa.Table) -> pa.Table:
+    def packed(self, rows: pa.Table, *, with_lots: bool = False) -> pa.Table:
         values = [self._values(rows, source, field) for source, field in zip(self.sources, self.schema, strict=True)]
-        return super().packed(pa.table([*values, rows[ROW]], names=[*self.columns, ROW]))
+        return super().packed(pa.table([*values, rows[ROW]], names=[*self.columns, ROW]), with_lots=with_lots)
 
     @staticmethod
     def _values(rows: pa.Table, source: str | None, field: pa.Field) -> pa.Array | pa.ChunkedArray:

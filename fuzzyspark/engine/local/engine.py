@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fuzzyspark.arrays import chunks, runs
 from fuzzyspark.engine import is_spark_frame
 from fuzzyspark.engine.base import Engine, output_of, shards_for
-from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts, counter
+from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake, require_columns
 from fuzzyspark.engine.local.flow import LocalFlow, cores
 from fuzzyspark.engine.local.libraries import ARROW, Library, Series, library_of
@@ -72,7 +72,7 @@ class LocalEngine(Engine):
             for channel, intake in intakes.items()
             for partition, rows in enumerate(_partitions(intake))
         ]
-        return self.flow().made_by([*tasks, lambda: [counter(0)]]).keep()
+        return self.flow().made_by(tasks).keep()
 
     def _placed(self, packed: Flow, shards: int | None, pairs: int) -> Flow:
         size = Size.of(packed)
