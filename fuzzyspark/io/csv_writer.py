@@ -1,20 +1,27 @@
 """One CSV or TSV file that is safe to open in a spreadsheet."""
 
 from collections.abc import Sequence
+from functools import partial
 from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from fuzzyspark.arrays import flat
+from fuzzyspark.engine.local.flow import as_ready
 from fuzzyspark.errors import DataError
 from fuzzyspark.io.destinations import Destination
 from fuzzyspark.io.rows import Rows
 from fuzzyspark.io.text_values import for_csv
+from fuzzyspark.text.rewriting import matching, replaced
 
 FORMULA = r"^[\s\x00]*[-=+@＝＋－＠]"
+# By a value's first byte. Each full-width sign starts with 0xEF.
+_MAY_START_A_FORMULA = np.array([byte <= ord(" ") or byte in b"-=+@\xef" for byte in range(256)])
 # Signed numbers and telephone numbers, which can call nothing.
 _HARMLESS = r"^\s*[-+][-\d\s().,/]*([eE][-+]?\d+|%|(?i:x|ext\.?) ?\d+)?\s*$"
 _LINE_ENDINGS = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
@@ -31,12 +38,9 @@ def write_csv(rows: Rows, destination: Destination, path: Path) -> int:
         if not is_new and not _ends_a_line(path, destination.encoding):
             text.write(_LINE_ENDINGS[destination.line_ending])
             text.flush()
-        for columns in chain(header, (list(map(for_csv, batch.columns)) for batch in rows.batches if len(batch))):
-            if destination.escape_formulas and destination.is_file:
-                guarded = list(map(_escape, columns))
-                columns = [column for column, _ in guarded]
-                escaped += sum(count for _, count in guarded)
-            lines = _lines(columns, names, destination)
+        batches = chain(header, (batch.columns for batch in rows.batches if len(batch)))
+        for lines, count in as_ready(partial(_guarded_lines, columns, names, destination) for columns in batches):
+            escaped += count
             try:
                 file.write(lines) if destination.is_utf8 else text.write(str(lines, "utf-8"))
             except UnicodeEncodeError as error:
@@ -58,6 +62,15 @@ def _ends_a_line(path: Path, encoding: str) -> bool:
         tail = file.read()
     mark = "".encode(encoding)  # the byte-order mark, if the encoding writes one
     return tail.endswith(tuple(end.encode(encoding).removeprefix(mark) for end in "\r\n"))
+
+
+def _guarded_lines(
+    columns: Sequence[pa.Array], names: Sequence[str], destination: Destination
+) -> tuple[pa.Buffer, int]:
+    """With the number of values that were escaped."""
+    guard = destination.escape_formulas and destination.is_file
+    cells, counts = zip(*(_escape(column) if guard else (column, 0) for column in map(for_csv, columns)), strict=True)
+    return _lines(cells, names, destination), sum(counts)
 
 
 def _lines(columns: Sequence[pa.Array], names: Sequence[str], destination: Destination) -> pa.Buffer:
@@ -92,8 +105,10 @@ def _cells(column: pa.Array, name: str, destination: Destination) -> pa.Array:
 def _escape(column: pa.Array) -> tuple[pa.Array, int]:
     if not pa.types.is_string(column.type):
         return column, 0
-    suspect = pc.match_substring_regex(column, FORMULA)
-    if not pc.any(suspect).as_py():  # true_count can crash pyarrow 14
-        return column, 0
-    formulas = pc.and_not(suspect, pc.match_substring_regex(column, _HARMLESS))
-    return pc.if_else(formulas, pc.utf8_replace_slice(column, 0, 0, "'"), column), pc.sum(formulas).as_py()
+    data, offsets = flat(column)
+    filled = np.flatnonzero(np.diff(offsets))
+    some = filled[_MAY_START_A_FORMULA[data[offsets[filled]]]]
+    suspects = column.take(some)
+    is_formula = np.zeros(len(column), bool)
+    is_formula[some] = matching(suspects, FORMULA) & ~matching(suspects, _HARMLESS)
+    return replaced(column, is_formula, lambda values: pc.utf8_replace_slice(values, 0, 0, "'")), int(is_formula.sum())

@@ -1,15 +1,19 @@
 """JSON Lines. A source is read twice: once to find types that hold every value, and once for the rows.
 
-Arrow's and Spark's own readers pass long numbers through doubles, and Arrow's takes text for timestamps.
+Arrow's and Spark's own readers pass long numbers through doubles, and Arrow's takes text for timestamps. So Arrow
+parses only blocks of flat objects whose types are known already. Any other block goes through the standard library.
 """
 
 import json
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
 
 from fuzzyspark.errors import DataError
 from fuzzyspark.io.endpoints import Source
@@ -18,7 +22,8 @@ from fuzzyspark.io.rows import Rows, spelt_in
 from fuzzyspark.io.text_files import local_files, open_text
 from fuzzyspark.io.text_values import JSON, json_values
 
-_BLOCK_CHARACTERS = 1 << 22
+_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 22  # characters. The first block shows what types to expect.
+_FLAT_TYPES = pa.string(), pa.int64(), pa.bool_(), pa.float64()
 Object = dict[str, Any]
 
 
@@ -33,10 +38,50 @@ _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_
 
 def read_json_lines(source: Source) -> Rows:
     shape = Shape()
-    for objects in _blocks(source):
-        shape.add(Shape.of(objects))
+    for block in _blocks(source):
+        # Only the digits as written can tell whether a double holds a number.
+        known = shape.fields and not any(Decimal in field.kinds for field in shape.fields.values())
+        table = block.as_table(pa.schema(list(shape.type))) if known else None
+        shape.add(Shape.of(block.objects() if table is None else _extremes(table)))
     schema = schema_of(shape, source)
-    return Rows(schema, (batch_of(objects, schema, source) for objects in _blocks(source)))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for block in _blocks(source):
+            table = block.as_table(schema)
+            yield from [batch_of(block.objects(), schema, source)] if table is None else table.to_batches()
+
+    return Rows(schema, batches())
+
+
+class _Block(NamedTuple):
+    """Whole lines of a file."""
+
+    text: str
+    file: Source
+    first_number: int
+    lines: int
+
+    def objects(self) -> list[Object]:
+        return parsed(StringIO(self.text, newline=""), self.file, self.first_number)
+
+    def as_table(self, schema: pa.Schema) -> pa.Table | None:
+        """None unless each line is one flat object that fits the schema."""
+        closed = self.text.count("}\n") + self.text.count("}\r\n") + self.text.endswith("}")
+        if closed != self.lines or "\0" in self.text or not all(kind in _FLAT_TYPES for kind in schema.types):
+            return None
+        options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+        try:
+            table = arrow_json.read_json(pa.BufferReader(self.text.encode()), parse_options=options)
+            table.validate(full=True)
+        except pa.ArrowInvalid:
+            return None
+        return table if len(table) == self.lines else None
+
+
+def _extremes(table: pa.Table) -> list[Object]:
+    """Two objects that call for the same types as all of the table's rows."""
+    found = {name: pc.min_max(column).as_py() for name, column in zip(table.column_names, table.columns, strict=True)}
+    return [{name: ends[end] for name, ends in found.items()} for end in ("min", "max")]
 
 
 def spelt_like(rows: Rows, folder: Source) -> Rows:
@@ -52,13 +97,14 @@ def spelt_like(rows: Rows, folder: Source) -> Rows:
     return rows if schema.names == rows.schema.names else rows.fitted(schema)
 
 
-def _blocks(source: Source) -> Iterator[list[Object]]:
+def _blocks(source: Source) -> Iterator[_Block]:
+    size = _FIRST_BLOCK
     for file in local_files(source):
-        with open_text(file) as text:
+        with open_text(file) as stream:
             number = 1
-            while lines := text.readlines(_BLOCK_CHARACTERS):
-                yield parsed(lines, file, number)
-                number += len(lines)
+            while lines := stream.readlines(size):
+                yield _Block("".join(lines), file, number, len(lines))
+                number, size = number + len(lines), _BLOCK
 
 
 def parsed(lines: Iterable[str | bytes], source: Source, first_number: int | None = None) -> list[Object]:

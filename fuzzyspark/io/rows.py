@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyarrow import types
 
+from fuzzyspark.engine.local.spill import releasing
 from fuzzyspark.errors import ConfigError, suggestion
 
 BATCH_ROWS = 1 << 16
@@ -31,7 +32,7 @@ class Rows:
 
     @classmethod
     def of(cls, table: pa.Table) -> "Rows":
-        return cls(table.schema, table.to_batches(BATCH_ROWS))
+        return cls(table.schema, releasing(table.to_batches(BATCH_ROWS)))
 
     def cast(self, convert: Callable[[pa.DataType], pa.DataType]) -> "Rows":
         return self.fitted(converted(self.schema, convert))

@@ -1,15 +1,15 @@
 """A flow in this process. Each stage runs at once, a shard to a thread: the kernels release the interpreter's lock."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Self, TypeVar
 
 import pyarrow as pa
 
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Stage, by_shard, run_stage
-from fuzzyspark.engine.local.spill import Spill, Workspace
+from fuzzyspark.engine.local.spill import Spill, Workspace, release_pages
 
 T = TypeVar("T")
 
@@ -20,11 +20,24 @@ def cores() -> int:
 
 
 def in_parallel(tasks: Sequence[Callable[[], T]]) -> list[T]:
-    if len(tasks) < 2 or cores() < 2:
+    if len(tasks) < 2:
         return [task() for task in tasks]
-    pool = ThreadPoolExecutor(cores())
+    return list(as_ready(tasks, ahead=len(tasks)))
+
+
+def as_ready(tasks: Iterable[Callable[[], T]], ahead: int | None = None) -> Iterator[T]:
+    """The tasks' results in order, from all cores. Only so many tasks are taken `ahead` of the result that is due."""
+    if cores() < 2:
+        yield from (task() for task in tasks)
+        return
+    pool, due = ThreadPoolExecutor(cores()), deque[Future[T]]()
     try:
-        return list(pool.map(lambda task: task(), tasks))
+        for task in tasks:
+            due.append(pool.submit(task))
+            if len(due) > (ahead or cores()):
+                yield due.popleft().result()
+        while due:
+            yield due.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -39,7 +52,9 @@ class LocalFlow(Flow):
         spill = Spill(self.workspace)
 
         def hold(task: Callable[[], Iterable[Parcel]]) -> list[Parcel]:
-            return [parcel._replace(table=spill.put(parcel.table)) for parcel in task()]
+            parcels = [parcel._replace(table=spill.put(parcel.table)) for parcel in task()]
+            release_pages()
+            return parcels
 
         made = in_parallel([partial(hold, task) for task in tasks])
         return self.of(parcel._replace(table=spill.get(parcel.table)) for parcels in made for parcel in parcels)

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
-from typing import IO
+from typing import IO, TypeVar
+from weakref import WeakSet
 
 import pyarrow as pa
 
@@ -18,8 +19,11 @@ from fuzzyspark.engine.wire import decode_table, encode_table
 from fuzzyspark.errors import ConfigError
 from fuzzyspark.settings import Place, size_in_bytes
 
+T = TypeVar("T")
 DEFAULT_MEMORY = "4g"
 LIVE_STAGES = 8  # about how many stages' tables a run holds at one time
+_MAPPINGS: WeakSet[mmap.mmap] = WeakSet()
+_MAPPINGS_LOCK = Lock()
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,10 @@ class Spill:
             return held
         if self._mapped is None:
             with self._writing() as file, file:
-                self._mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+                mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            with _MAPPINGS_LOCK:
+                _MAPPINGS.add(mapping)
+            self._mapped = pa.py_buffer(mapping)
         return decode_table(self._mapped[held])
 
     @contextmanager
@@ -80,10 +87,26 @@ class Spill:
             ) from error
 
 
+def release_pages() -> None:
+    """Spilled pages that have been read count as this process's memory until it says that it is done with them."""
+    if hasattr(mmap, "MADV_DONTNEED"):
+        with _MAPPINGS_LOCK:
+            for mapping in _MAPPINGS:
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def releasing(pieces: Iterable[T]) -> Iterator[T]:
+    """For one pass over a table that may have spilled."""
+    for piece in pieces:
+        yield piece
+        release_pages()
+
+
 def held(
     batches: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema, workspace: Workspace | None = None
 ) -> pa.Table:
     """The batches as one table, which need not fit in memory."""
     spill = Spill(workspace or Workspace())
-    pieces = [spill.put(each if isinstance(each, pa.Table) else pa.Table.from_batches([each])) for each in batches]
+    tables = (each if isinstance(each, pa.Table) else pa.Table.from_batches([each]) for each in batches)
+    pieces = list(map(spill.put, releasing(tables)))
     return pa.concat_tables(map(spill.get, pieces)) if pieces else schema.empty_table()
