@@ -88,8 +88,8 @@ def spelt_like(rows: Rows, folder: Source) -> Rows:
     """With each name in the case that it has in the folder, which is read only as far as it takes to find them all."""
     known: dict[str, None] = {}
     wanted = {name.casefold() for name in rows.schema.names}
-    for objects in _blocks(folder):
-        known |= {name: None for each in objects for name in each}
+    for block in _blocks(folder):
+        known |= {name: None for each in block.objects() for name in each}
         if wanted <= {name.casefold() for name in known}:
             break
     names = spelt_in(rows.schema.names, list(known), folder) if known else rows.schema.names

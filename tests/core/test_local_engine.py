@@ -2,10 +2,12 @@
 
 import datetime
 import gc
+import re
 import subprocess
 import sys
 from decimal import Decimal
 from inspect import signature
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from local_runs import dirty, frame_of, people
 import fuzzyspark as fs
 from fuzzyspark.api import results
 from fuzzyspark.engine.local import spill
+from fuzzyspark.engine.local.spill import Workspace, held, releasing
 
 COLUMNS = ["name", "street", "city"]
 NAMES = ["Marlowe Quintero", "Zed Okafor", "Marlowe Quinterro", None]
@@ -205,3 +208,15 @@ def test_the_options_show_in_help_and_a_misspelt_one_is_named():
     assert signature(fs.lookup).parameters["max_matches"].default == 1 and "one_per: " in fs.group.__doc__
     with pytest.raises(fs.ConfigError, match="did you mean 'threshold'"):
         fs.group(odd_arrow(), "name", treshold=0.8)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_pass_over_a_spilled_table_leaves_little_of_it_in_memory():
+    def mapped_bytes():
+        return int(re.search(r"RssFile:\s+(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+    piece = pa.table({"number": np.arange(1 << 19)})
+    table = held([piece] * 16, piece.schema, Workspace(memory="1m"))
+    before = mapped_bytes()
+    assert sum(batch["number"].to_numpy().sum() for batch in releasing(table.to_batches())) == 16 * sum(range(1 << 19))
+    assert mapped_bytes() - before < table.nbytes / 4
