@@ -215,6 +215,13 @@ def first_seen(values: np.ndarray) -> np.ndarray:
     return HashTable(values).first_seen()
 
 
+def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct integer first occurs, and for each value which of those it is."""
+    first = first_seen(values)
+    is_first = first == np.arange(len(first))
+    return np.flatnonzero(is_first), offsets_of(is_first).take(first)
+
+
 def popcount(words: np.ndarray) -> np.ndarray:
     if hasattr(np, "bitwise_count"):  # NumPy 2
         return np.bitwise_count(words)

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import chunks, find, offsets_of, runs
+from fuzzyspark.arrays import chunks, find, offsets_of, order_by, runs
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import RECORD_COLUMNS
 from fuzzyspark.comparators.similarity import Comparison, Scorer
 
-BATCH_BYTES = 6_000_000
+BATCH_BYTES = 12_000_000
 
 
 @dataclass
@@ -50,7 +50,7 @@ def scored(
     Pairs that cannot match, for their exact-match key or a column's floor, are not `allowed`.
     """
     left, right = candidates["left"].to_numpy(), candidates["right"].to_numpy()
-    order = np.lexsort([right, left])
+    order = order_by(left, right)
     return scored_in_order(search, records, partners, left[order], right[order], batch_bytes)
 
 

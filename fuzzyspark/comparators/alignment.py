@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyspark.arrays import U64, Bytes, find, offsets_of, ranges, rank_in_run, runs, salted
+from fuzzyspark.arrays import U64, Bytes, distinct, find, firsts, offsets_of, ranges, rank_in_run, runs, salted
 from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.text.tokens import Tokens
 
@@ -46,8 +46,8 @@ class Side:
     def to_pair(self, tokens: Tokens) -> np.ndarray:
         """The loose words that are worth comparing with each of the other side's."""
         loose = self.loose()
-        loose = loose[rank_in_run(self.value[loose]) < MAX_LOOSE_WORDS]
-        return loose[tokens.length[self.token[loose]] <= MAX_WORD_BYTES]
+        short = tokens.length[self.token[loose]] <= MAX_WORD_BYTES
+        return loose.compress(short & (rank_in_run(self.value[loose]) < MAX_LOOSE_WORDS))
 
     def left_over(self) -> np.ndarray:
         return np.flatnonzero((self.credit < FOUND) | self.changed_number)
@@ -73,9 +73,11 @@ class Side:
         return flags
 
     def highest(self, words: np.ndarray, amounts: np.ndarray, how: np.ufunc = np.maximum) -> np.ndarray:
-        """Likewise, the maximum. `words` are in order."""
-        result, (starts, _) = np.zeros(len(self.cells), amounts.dtype), runs(self.value[words])
-        if len(words):
+        """Likewise, the maximum of amounts that are not negative. `words` are in order."""
+        result, some = np.zeros(len(self.cells), amounts.dtype), np.flatnonzero(amounts != 0)
+        if len(some):
+            words, amounts = words[some], amounts[some]
+            starts = np.flatnonzero(firsts(self.value[words]))
             result[self.value[words[starts]]] = how.reduceat(amounts, starts)
         return result
 
@@ -137,7 +139,7 @@ def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side, scope: np.n
     counts = left.total(loose[0]), right.total(loose[1])
     hopeful = (counts[0] * counts[1] > 1) | (np.bincount(scope)[scope] > 1)
     phrases = [
-        _phrases(tokens, side, words[hopeful[side.value[words]]], scope)
+        _phrases(tokens, side, words.compress(hopeful[side.value[words]]), scope)
         for side, words in zip((left, right), loose, strict=True)
     ]
     meeting = _meet(phrases[0][0], phrases[1][0])
@@ -181,7 +183,10 @@ def _phrases(tokens: Tokens, side: Side, loose: np.ndarray, scope: np.ndarray) -
 
 def _swapped_numbers(tokens: Tokens, side: Side) -> None:
     """Season 1 episode 2 has the same words as season 2 episode 1, but each number follows another of them."""
-    words = np.flatnonzero((side.credit[1:] == 1) & (tokens.digits[side.token[1:]] > 0) & (side.credit[:-1] == 1)) + 1
+    equal = side.credit == 1
+    words = np.flatnonzero(equal[1:] & equal[:-1] & (tokens.digits[side.token[1:]] > 0)) + 1
+    if not len(words):
+        return
     words = words[(side.value[words] == side.value[words - 1]) & (tokens.digits[side.token[words - 1]] == 0)]
     label, number = side.partner[words - 1], side.partner[words]
     instead = np.minimum(label + 1, len(tokens.cell) - 1)
@@ -198,20 +203,27 @@ def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndar
     counts = right.total(theirs)
     owner, position = ranges(offsets_of(counts)[left.value[ours]], counts[left.value[ours]])
     ours, theirs = ours[owner], theirs[position]
-    score, same_number, _ = alike(pairs, left.token[ours], right.token[theirs])
-    some = score > 0
-    ours, theirs, score, same_number = ours[some], theirs[some], score[some], same_number[some]
+    sides = left.token[ours], right.token[theirs]
+    chosen, which = distinct(salted(tokens.term[sides[0]], tokens.hash[sides[1]]))
+    found = alike(pairs, sides[0][chosen], sides[1][chosen])
+    some = np.flatnonzero((found.score > 0)[which])
+    ours, theirs, score, same_number = (
+        ours[some],
+        theirs[some],
+        found.score[which[some]],
+        found.same_number[which[some]],
+    )
 
     # Two words pair up when each is the other's best. Ties fall by the words themselves, not by their side.
     tiebreak = (tokens.hash[left.token[ours]] + tokens.hash[right.token[theirs]]) >> U64(44)
     merit = (score.astype(np.float64) * 2**20).round() * 2**20 + tiebreak
     mutual = np.ones(len(merit), bool)
+    order = np.argsort(merit)
     for side, words in ((left, ours), (right, theirs)):
         best = np.zeros(len(side.token))
-        order = np.argsort(merit)
         best[words[order]] = merit[order]
         mutual &= best[words] == merit
-    ours, theirs, score, same_number = ours[mutual], theirs[mutual], score[mutual], same_number[mutual]
+    ours, theirs, score, same_number = (each.compress(mutual) for each in (ours, theirs, score, same_number))
     changed = left.changed_number[ours] & right.changed_number[theirs] & ~same_number
     # A misspelt word looks rare only because it is misspelt, so both take the lower weight.
     lower = np.minimum(left.weight[ours], right.weight[theirs])

@@ -16,9 +16,13 @@ LOOKALIKES = str.maketrans("oil", "011")
 
 def code_strength(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     """From 0 to 1: how much each token is like a model code."""
-    mixed = (tokens.digits[chosen] > 0) & ~tokens.is_number[chosen] & (tokens.length[chosen] >= SHORTEST)
-    mixed |= (tokens.digits[chosen] == tokens.length[chosen]) & (tokens.length[chosen] >= DIGITS)
-    return mixed * np.minimum(tokens.length[chosen] / np.float32(FULL_LENGTH), 1, dtype=np.float32)
+    strength, some = np.zeros(len(chosen), np.float32), np.flatnonzero(tokens.digits[chosen] > 0)
+    if len(some):
+        numbered, length = chosen[some], tokens.length[chosen[some]]
+        mixed = ~tokens.is_number[numbered] & (length >= SHORTEST)
+        mixed |= (tokens.digits[numbered] == length) & (length >= DIGITS)
+        strength[some] = mixed * np.minimum(length / np.float32(FULL_LENGTH), 1, dtype=np.float32)
+    return strength
 
 
 def look_the_same(code: str, other: str) -> bool:
@@ -28,6 +32,8 @@ def look_the_same(code: str, other: str) -> bool:
 
 def pair_spelt_codes(pairs: Pairs) -> None:
     """Credit a code that the other value spells out from the start of a word, over any number of its words."""
+    if not any(pairs.tokens.digits[side.token[side.loose()]].any() for side in pairs.sides):
+        return
     found = [_spelt(pairs.tokens, *sides) for sides in (pairs.sides, pairs.sides[::-1])]
     for side, (codes, _), (_, spelling) in zip(pairs.sides, found, found[::-1], strict=True):
         words, credit, partner = (np.concatenate(parts) for parts in zip(codes, spelling, strict=True))

@@ -23,6 +23,7 @@ _CONTRARIES = (
     *(("mono", "poly"), ("uni", "bi"), ("homo", "hetero"), ("sub", "super"), ("ab", "ad"), ("tachy", "brady")),
 )
 _PREFIX = f"^(?:{'|'.join([*_NEGATIONS, *chain.from_iterable(_CONTRARIES)])})"
+_LESS, _FREE = np.frombuffer(b"lessfree", "<u4")
 # Soundex's classes of consonants, but for v, which is often written as w.
 _CONSONANTS = np.zeros(256, np.uint8)
 for _bit, _letters in enumerate((b"bpfvw", b"cgjkqsxz", b"dt", b"l", b"mn", b"r")):
@@ -45,6 +46,8 @@ _BY_EAR = re.compile(r"w|kh|ck|sch|dt|t?th|iy|ee|^o|^y(?=[aeou])|(.)\1")
 
 def each_pair(test: Callable[[str, str], float], tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """For the few pairs of tokens that need Python."""
+    if not len(left):
+        return np.zeros(0, np.float32)
     return np.fromiter(map(test, tokens.words(left), tokens.words(right)), np.float32, len(left))
 
 
@@ -57,7 +60,7 @@ def both_common(pairs: Pairs, left: np.ndarray, right: np.ndarray) -> np.ndarray
 
 def consonants(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     """The classes of consonant among each token's first eight bytes: a cheap test before `sound_alike`."""
-    head = tokens.bytes.head(tokens.start[chosen], tokens.length[chosen])
+    head = tokens.head[chosen]
     classes = _CONSONANTS.take(head.view(np.uint8)).view(np.uint64)
     for shift in (32, 16, 8):
         classes |= classes >> np.uint64(shift)
@@ -66,7 +69,7 @@ def consonants(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
 
 def skeletons(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
     """Those classes in their order, as in Soundex. Stored keys rest on this, so no library has a say in it."""
-    head = tokens.bytes.head(tokens.start[chosen], tokens.length[chosen])
+    head = tokens.head[chosen]
     skeleton, previous = np.zeros((2, len(chosen)), np.uint64)
     for classes in _CONSONANTS.take(head.view(np.uint8)).reshape(-1, 8).T.astype(np.uint64):
         new = (classes > 0) & (classes != previous)
@@ -110,7 +113,7 @@ def may_be_opposites(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.
     starts, ends = (tokens.bytes.head(at, size) for at in (tokens.start[sides], tokens.offsets[sides + 1] - size))
     prefixed = (starts[0] != starts[1]) & (ends[0] == ends[1])
     prefixed[prefixed] = matching(tokens.strings.take(sides[:, prefixed].ravel()), _PREFIX).reshape(2, -1).any(axis=0)
-    return prefixed | np.isin(ends, np.frombuffer(b"lessfree", "<u4")).any(axis=0)
+    return prefixed | ((ends == _LESS) | (ends == _FREE)).any(axis=0)
 
 
 @lru_cache(CACHED_PAIRS)

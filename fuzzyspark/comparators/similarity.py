@@ -1,6 +1,8 @@
 """Compare pairs of records column by column, and sum that up as `_Similarity`."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyarrow as pa
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
-from fuzzyspark.arrays import chunks, hash_strings, offsets_of, row_sums
+from fuzzyspark.arrays import U64, chunks, find, offsets_of, row_sums, salted
 from fuzzyspark.columns import Fuzzy
 from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_same_words
 from fuzzyspark.comparators.base import Evidence
@@ -28,7 +30,7 @@ CONFLICT_COST = 0.5  # of a column's score, and of the row's where nothing excus
 CODE_SHARE = 0.5  # of what a column's score lacks is made up by a shared model code
 ALMOST_ONE = 0.9999
 MAX_SPELLED_BYTES = 300
-CHUNK_WORDS = 1_200_000
+CHUNK_WORDS = 2_000_000
 
 
 class Scores(NamedTuple):
@@ -52,7 +54,9 @@ class Scorer:
 
     def __init__(self, texts: pa.Array | pa.ChunkedArray, columns: Sequence[Fuzzy], statistics: TermStatistics) -> None:
         self.tokens = tokens = Tokens(texts, len(columns))
-        self.text_hash, self._cells = hash_strings(texts), Cells(tokens)
+        self._cells = Cells(tokens)
+        spellings = self._by_column(self._cells.spelling)
+        self.text_hash = reduce(lambda hashes, cells: salted(cells, hashes), spellings, np.zeros(len(texts), U64))
         comparators = [comparator_for(column.read_as) for column in columns]
         self._comparators, self._roles = list(dict.fromkeys(comparators)), ColumnRoles(comparators)
         self._comparator_of = np.array(list(map(self._comparators.index, comparators)), np.int16)
@@ -62,11 +66,23 @@ class Scorer:
         self._floors = np.array([column.min_similarity for column in columns], np.float32)
         self._rest_cost = np.array([EXTRA_WORD_COST if column.contains else 1 for column in columns], np.float32)
         self._must_agree = np.array([column.must_agree for column in columns], bool)
-        self._weigh(statistics)
+        self._statistics, self._frequency = statistics, statistics.frequency(tokens)
+        self._weigh()
 
-    def _weigh(self, statistics: TermStatistics) -> None:
-        tokens = self.tokens
-        self._frequency = statistics.frequency(tokens)
+    def reweighed(self, terms: np.ndarray, counts: np.ndarray) -> tuple["Scorer", np.ndarray]:
+        """As if so many sampled records held each of these terms, and which records then have other weights."""
+        changed, listed = np.zeros(self.tokens.records, bool), find(self.tokens.term, terms)
+        if not len(holding := np.flatnonzero(listed >= 0)):
+            return self, changed
+        other = copy(self)
+        other._frequency = self._frequency.copy()
+        other._frequency[holding] = counts[listed[holding]]
+        other._weigh()
+        changed[self.tokens.record[holding[other.weights[holding] != self.weights[holding]]]] = True
+        return other, changed
+
+    def _weigh(self) -> None:
+        tokens, statistics = self.tokens, self._statistics
         self.weights = statistics.weights(tokens, self._frequency)
         self._uniqueness = self._by_column(statistics.value_weights(tokens, self.weights))
         mixed = (tokens.digits > 0) & (tokens.length >= CODE_BYTES) & ~tokens.is_number

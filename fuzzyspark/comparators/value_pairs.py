@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyspark.arrays import U64, first_seen, mix, offsets_of, salted
+from fuzzyspark.arrays import U64, distinct, mix, salted
 from fuzzyspark.text.tokens import Tokens
+
+_SCATTER = np.uint16(40503)  # 2**16 over the golden ratio
 
 
 class ValuePairs(NamedTuple):
@@ -34,53 +36,53 @@ class Cells:
         self.tokens = tokens
 
     def distinct_pairs(self, left: np.ndarray, right: np.ndarray, unequal: np.ndarray) -> tuple[ValuePairs, Repeats]:
-        """Where no word can have moved to another column, two values compare alike in any records, and a value needs
-        no comparing with a blank. `unequal` has a row for each column."""
+        """Unless a word may have moved to or from another column, two values compare alike in any records, and a
+        value needs no comparing with a blank. `unequal` has a row for each column."""
         width = self.tokens.width
         if width < 2:
             places = np.flatnonzero(unequal)
             pairs = ValuePairs(np.zeros(len(places), np.int64), left[places], right[places], places)
             return pairs, Repeats(places, np.arange(len(places)))
         ours, theirs = (self._openings.take(side, axis=1) * unequal for side in (left, right))
-        movable = _meet_across_rows(ours, theirs)
-        places = np.flatnonzero(((ours > 0) & (theirs > 0)) | (unequal & movable))
+        movable = unequal & _movable(ours, theirs)
+        places = np.flatnonzero(((ours > 0) & (theirs > 0)) | movable)
         column = places // max(len(left), 1)
         pair = places - column * len(left)
         cells = left[pair] * width + column, right[pair] * width + column
-        keys, tied = [self._spelling[each] for each in cells], movable[pair]
-        first = first_seen(salted(mix(keys[0]) + mix(keys[1]), column + tied * (pair + 1) * width))
-        is_first = first == np.arange(len(first))
-        chosen = np.flatnonzero(is_first)
+        keys, tied = [self.spelling[each] for each in cells], movable.ravel()[places]
+        chosen, which = distinct(salted(keys[0] + keys[1], column + tied * (pair + 1) * width))
         # Whichever repeat comes first, the same value is on the left.
         tied = tied[chosen]
         step = (cells[1] - cells[0])[chosen] * (~tied & (keys[0] > keys[1])[chosen])
         scope = np.where(tied, pair[chosen], len(left) + chosen)
         pairs = ValuePairs(column[chosen], cells[0][chosen] + step, cells[1][chosen] - step, scope)
-        return pairs, Repeats(places, offsets_of(is_first)[first])
+        return pairs, Repeats(places, which)
 
     @cached_property
     def _openings(self) -> np.ndarray:
         """[column, record]: a bit for the two bytes at which each word starts. What moves is at least so long."""
         tokens = self.tokens
-        opening = tokens.first * np.uint8(37) + tokens.bytes.data[tokens.start + 1] * np.uint8(11)
-        bits, filled = U64(1) << (opening >> 2).astype(U64), np.flatnonzero(tokens.cell_size)
+        opening = (tokens.first.astype(np.uint16) << np.uint16(8) | tokens.bytes.data[tokens.start + 1]) * _SCATTER
+        bits, filled = U64(1) << (opening >> np.uint16(10)).astype(U64), np.flatnonzero(tokens.cell_size)
         openings = np.zeros(len(tokens.cell_size), U64)
         openings[filled] = np.bitwise_or.reduceat(bits, tokens.cell_offsets[filled])
         return np.ascontiguousarray(openings.reshape(-1, tokens.width).T)
 
     @cached_property
-    def _spelling(self) -> np.ndarray:
+    def spelling(self) -> np.ndarray:
         """A hash of each cell and of where its words break."""
         tokens = self.tokens
-        breaks = np.cumsum(np.append(U64(0), mix(tokens.start - tokens.cell_bytes[tokens.cell])))
-        return tokens.cell_hash + np.diff(breaks[tokens.cell_offsets])
+        breaks = np.cumsum(np.append(U64(0), mix(tokens.start - tokens.cell_bytes.take(tokens.cell))))
+        return mix(tokens.cell_hash + np.diff(breaks[tokens.cell_offsets]))
 
 
-def _meet_across_rows(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """For each column, whether a row of ours shares a bit with another row of theirs."""
-    met, ours_above, theirs_above = np.zeros((3, ours.shape[1]), U64)
-    for our_row, their_row in zip(ours, theirs, strict=True):
-        met |= (our_row & theirs_above) | (their_row & ours_above)
-        ours_above |= our_row
-        theirs_above |= their_row
-    return met > 0
+def _movable(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Where the bits of one table are in another row of the other."""
+    met = np.zeros(ours.shape, bool)
+    for rows in (range(len(ours)), reversed(range(len(ours)))):
+        ours_before, theirs_before = np.zeros((2, ours.shape[1]), U64)
+        for row in rows:
+            met[row] |= (ours[row] & theirs_before) | (theirs[row] & ours_before) > 0
+            ours_before |= ours[row]
+            theirs_before |= theirs[row]
+    return met

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -54,15 +53,11 @@ def compared_again(batch: Batch, words: FrequentWords, columns: Sequence[str], s
     if not listed:
         return batch
     column, word, share = map(np.array, zip(*listed, strict=True))
-    terms, statistics = salted(hash_strings(pa.array(word)), column), search.statistics
-    statistics = replace(
-        statistics,
-        terms=np.append(terms, statistics.terms),
-        counts=np.append(np.interp(share, *BOILERPLATE) * statistics.sampled, statistics.counts),
-    )
-    scorer = replace(search, statistics=statistics).scorer(batch.texts)
-    holders = scorer.tokens.record[find(scorer.tokens.term, terms) >= 0]
-    again = np.flatnonzero((find(batch.ours, holders) >= 0) | (find(batch.theirs, holders) >= 0))
+    counts = np.interp(share, *BOILERPLATE) * search.statistics.sampled
+    scorer, changed = batch.scorer.reweighed(salted(hash_strings(pa.array(word)), column), counts)
+    again = np.flatnonzero(changed[batch.ours] | changed[batch.theirs])
+    if not len(again):
+        return batch
     both = Comparison.concatenate([batch.comparison, scorer.compare(batch.ours[again], batch.theirs[again])])
     latest = np.arange(len(batch.ours))
     latest[again] = len(latest) + np.arange(len(again))

@@ -6,7 +6,7 @@ tables with a column of prose pay for it.
 
 import numpy as np
 
-from fuzzyspark.arrays import chunks, find, offsets_of, ranges
+from fuzzyspark.arrays import HashTable, chunks, distinct, find, firsts, ranges, salted
 from fuzzyspark.blocking.scoring import ComparedPairs
 from fuzzyspark.model.columns import TINY, Columns
 from fuzzyspark.text.tokens import Tokens
@@ -54,34 +54,43 @@ class _Records:
         self.first_token = tokens.cell_offsets[:: tokens.width]
         self.first_byte = tokens.offsets[self.first_token]
         self.size = np.diff(self.first_byte)
+        self._words = HashTable(salted(tokens.hash, tokens.record))
+        data = tokens.bytes.data.astype(np.int32)
+        self._trigram = data[:-2] | data[1:-1] << 8 | data[2:] << 16  # at each byte
 
-    def _grams(self, starts: np.ndarray, lengths: np.ndarray | int) -> np.ndarray:
-        return self.tokens.bytes.head(starts, np.minimum(lengths, 3)).view(np.int64)
+    def _found(self, token: np.ndarray, record: np.ndarray) -> np.ndarray:
+        """The share of each token's trigrams that a record has, across the breaks between its words too.
 
-    def _held(self, records: np.ndarray) -> np.ndarray:
-        """Each record's trigrams, across the breaks between its words too, and its shorter words."""
-        tokens, records = self.tokens, np.unique(records)
-        owner, start = ranges(self.first_byte[records], np.maximum(self.size[records] - 2, 0))
-        holder, token = ranges(self.first_token[records], self.first_token[records + 1] - self.first_token[records])
-        short = tokens.length[token] < 3
-        grams = self._grams(start, 3), self._grams(tokens.start[token[short]], tokens.length[token[short]])
-        return records[np.append(owner, holder[short])] << GRAM_BITS | np.concatenate(grams)
+        A word that is shorter than a trigram must be there whole.
+        """
+        tokens = self.tokens
+        found = (self._words.find(salted(tokens.hash[token], record)) >= 0).astype(np.float64)
+        loose = np.flatnonzero((found == 0) & (tokens.length[token] >= 3))
+        count, record = tokens.length[token[loose]] - 2, record[loose]
+        word, start = ranges(tokens.start[token[loose]], count)
+        searched = record[distinct(record)[0]]
+        holder, held = ranges(self.first_byte[searched], np.maximum(self.size[searched] - 2, 0))
+        hits = find(
+            (record << GRAM_BITS).take(word) | self._trigram.take(start),
+            (searched << GRAM_BITS).take(holder) | self._trigram.take(held),
+        )
+        found[loose] = np.bincount(word, hits >= 0, len(loose)) / count
+        return found
 
     def found(self, ours: np.ndarray, theirs: np.ndarray) -> dict[str, np.ndarray]:
         """For each pair, the measures of our record."""
         tokens, sizes = self.tokens, self.first_token[ours + 1] - self.first_token[ours]
         pair, token = ranges(self.first_token[ours], sizes)
-        length = tokens.length[token]
-        count = np.maximum(length - 2, 1)
-        word, start = ranges(tokens.start[token], count)
-        hits = find(theirs[pair][word] << GRAM_BITS | self._grams(start, length[word]), self._held(theirs)) >= 0
-        found = np.bincount(word, hits, len(token)) / count
+        count, found = np.maximum(tokens.length[token] - 2, 1), self._found(token, theirs[pair])
 
         def share(weights: np.ndarray, parts: np.ndarray) -> np.ndarray:
             return np.bincount(pair, weights * parts, len(ours)) / (np.bincount(pair, weights, len(ours)) + TINY)
 
         def heaviest(weights: np.ndarray) -> np.ndarray:
-            return np.maximum.reduceat(np.append(weights, 0), offsets_of(sizes)[:-1]) * (sizes > 0)
+            most, some = np.zeros(len(ours)), np.flatnonzero(weights > 0)
+            starts = np.flatnonzero(firsts(pair[some]))
+            most[pair[some[starts]]] = np.maximum.reduceat(weights[some], starts)
+            return most
 
         weight, position = self.weights[token], token - tokens.cell_offsets[tokens.cell[token]]
         whole, numbered = found == 1, (tokens.digits[token] > 0) * np.sqrt(weight) / (1 + position / 6)

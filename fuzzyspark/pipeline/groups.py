@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import find, matrix_of, run_maximum, table_of
+from fuzzyspark.arrays import find, matrix_of, order_by, run_maximum, table_of
 from fuzzyspark.blocking.scoring import Batch, scored, scored_in_order
 from fuzzyspark.channels import CANDIDATES, COLUMN_SCORES, EDGES, LABELS, LEFT, LINKS, NODES, PARTNERS, VERDICTS
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
@@ -55,7 +55,7 @@ def edges_of(clusterer: Clusterer, components: Parts) -> pa.Table:
     if EDGES in components:
         return components[EDGES]
     nodes, links = components[NODES], components[LINKS]
-    order = np.argsort(links["label"].to_numpy())
+    order = order_by(links["label"].to_numpy())
     left, right = links["left"].to_numpy()[order], links["right"].to_numpy()[order]
     return _strong(clusterer, scored_in_order(clusterer.search, nodes, nodes, left, right))
 

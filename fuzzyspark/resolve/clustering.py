@@ -16,6 +16,7 @@ from fuzzyspark.arrays import (
     mix,
     occurrence,
     offsets_of,
+    order_by,
     ranges,
     salted,
     table_of,
@@ -118,7 +119,7 @@ class Graph:
     """Whole components. Nodes are numbered in the order of their ids."""
 
     def __init__(self, clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> None:
-        self.clusterer, self.nodes = clusterer, nodes.take(np.argsort(nodes["id"].to_numpy())).combine_chunks()
+        self.clusterer, self.nodes = clusterer, nodes.take(order_by(nodes["id"].to_numpy())).combine_chunks()
         self.ids = self.nodes["id"].to_numpy()
         self.left, self.right = find(edges["left"].to_numpy(), self.ids), find(edges["right"].to_numpy(), self.ids)
         self.pairs = Pairs(clusterer, self.nodes, self.left, self.right, edges)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyspark.arrays import U64, find, first_seen, firsts, mix, offsets_of, ranges
+from fuzzyspark.arrays import U64, find, first_seen, firsts, mix, offsets_of, order_by, ranges
 
 SAMPLED_PAIRS = 20  # between two clusters
 CAREFUL_ROUNDS = 24
@@ -32,7 +32,7 @@ class CannotLink:
 def members_by_cluster(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Nodes sorted by cluster, and for each label its start there and its size."""
     sizes = np.bincount(labels, minlength=len(labels))
-    return np.argsort(labels, kind="stable"), offsets_of(sizes)[:-1], sizes
+    return order_by(labels), offsets_of(sizes)[:-1], sizes
 
 
 def link(

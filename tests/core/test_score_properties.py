@@ -70,7 +70,7 @@ def test_repeated_values_compare_as_they_do_when_each_pair_is_aligned_whole(seed
     texts = make_records(columns_of(table(seed), 3), spec)["text"]
     statistics, pairs = term_statistics(texts, 3, len(texts)), np.divmod(np.arange(len(texts) ** 2), len(texts))
     shared = Scorer(texts, spec.fuzzy, statistics).compare(*pairs)
-    monkeypatch.setattr(value_pairs, "_meet_across_rows", lambda ours, _: np.ones(ours.shape[1], bool))
+    monkeypatch.setattr(value_pairs, "_movable", lambda ours, _: np.ones(ours.shape, bool))
     for name, whole in vars(Scorer(texts, spec.fuzzy, statistics).compare(*pairs)).items():
         np.testing.assert_allclose(getattr(shared, name), whole, atol=2e-6, err_msg=name)
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzyspark.arrays import U64, find, mix
+from fuzzyspark.arrays import U64, HashTable
 from fuzzyspark.text.lexicon import WordLists, hashes_of
 
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
@@ -35,14 +35,19 @@ def compound_numbers() -> dict[str, str]:
     return {f"{ten} {one}": f"{tens}{units}" for (tens, ten), (units, one) in product(enumerate(_TENS, 2), ones)}
 
 
+def pair_hashes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The same in either order. Long words' hashes are sums of their parts', so a sum would confuse pairs of them."""
+    return (left | U64(1)) * (right | U64(1))
+
+
 class WordPairs:
     """A set of pairs of words, in either order."""
 
     def __init__(self, pairs: Iterable[Iterable[str]]) -> None:
-        self._sums = mix(hashes_of(chain.from_iterable(pairs))).reshape(-1, 2).sum(axis=1, dtype=U64)
+        self._table = HashTable(pair_hashes(*hashes_of(chain.from_iterable(pairs)).reshape(-1, 2).T))
 
     def holds(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return find(mix(left) + mix(right), self._sums) >= 0
+        return self._table.find(pair_hashes(left, right)) >= 0
 
 
 class Vocabulary:
@@ -52,6 +57,7 @@ class Vocabulary:
         self.families: dict[str, dict[str, Any]] = {}
         for part in self._parts:
             self.families |= part.get("family", {})
+        self._bits = {name: U64(1 << at) for at, name in enumerate(self.families)}
 
     @cached_property
     def standard(self) -> dict[str, str]:
@@ -70,26 +76,35 @@ class Vocabulary:
         return WordLists([list(chain.from_iterable(self.senses(name))) for name in self.families])
 
     @cached_property
-    def _weak(self) -> np.ndarray:
-        return hashes_of(word for part in self._parts for word in part.get("weak", "").split())
+    def _weak(self) -> HashTable:
+        return HashTable(hashes_of(word for part in self._parts for word in part.get("weak", "").split()))
 
     def senses(self, family: str) -> Iterator[list[str]]:
         return (sense.split() for sense in self.families[family].get("senses", "").split(","))
 
     def is_weak(self, hashes: np.ndarray) -> np.ndarray:
-        return find(hashes, self._weak) >= 0
+        return self._weak.find(hashes) >= 0
 
     def bit(self, family: str) -> np.uint64:
-        return U64(1 << list(self.families).index(family))
+        return self._bits[family]
 
     def conflict(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         """For pairs of values, given the families of the words that each has and the other lacks."""
         conflict = np.zeros(len(ours), np.float32)
         some = np.flatnonzero(ours | theirs)
-        both, either, worst = ours[some] & theirs[some], ours[some] ^ theirs[some], conflict[some]
-        for name, family in self.families.items():
-            for held, strength in ((both, family["conflict"]), (either, family.get("alone", 0))):
-                if strength:
-                    np.maximum(worst, (held & self.bit(name) > 0) * np.float32(strength), out=worst)
+        sides, worst = (ours[some] & theirs[some], ours[some] ^ theirs[some]), conflict[some]
+        for held, strengths in zip(sides, self._strengths, strict=True):
+            for strength, bits in strengths.items():
+                np.maximum(worst, (held & bits > 0) * np.float32(strength), out=worst)
         conflict[some] = worst
         return conflict
+
+    @cached_property
+    def _strengths(self) -> list[dict[float, np.uint64]]:
+        """The families of each `conflict`, and those of each `alone`."""
+        strengths: list[dict[float, np.uint64]] = [{}, {}]
+        for name, family in self.families.items():
+            for bits, strength in zip(strengths, (family["conflict"], family.get("alone", 0)), strict=True):
+                if strength:
+                    bits[strength] = bits.get(strength, U64(0)) | self.bit(name)
+        return strengths
