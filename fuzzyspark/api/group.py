@@ -53,6 +53,7 @@ def plan_group(frame: Frame, settings: GroupSettings) -> Plan:
     intake = engine.intake(frame, "input", pass_through=True)
     roles = group_roles(intake, options)
     output, lay_out = group_output(intake, options)
+    intake.carry_the_rest()
 
     def work(run: Run) -> Frame:
         rows = engine.load({LEFT.rows: intake}, settings.shards, all_pairs=settings.exhaustive)

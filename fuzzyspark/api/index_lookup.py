@@ -36,6 +36,7 @@ def plan_in_index(
     roles = lookup_roles(left, Intake(None, "reference", right.fields), options)
     tables = {LEFT: roles[LEFT], RIGHT: replace(stored_roles, pinned=roles[RIGHT].pinned)}
     output, lay_out = lookup_output(left, right, options)
+    left.carry_the_rest()
 
     def work(run: Run) -> Frame:
         if snapshot.outdated:

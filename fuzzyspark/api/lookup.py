@@ -68,6 +68,7 @@ def plan_lookup(source: Frame, reference: Frame, settings: LookupSettings) -> Pl
     right = engine.intake(reference, "reference", _needed(settings, options.spec), pass_through=True)
     intakes, tables = {LEFT: left, RIGHT: right}, lookup_roles(left, right, options)
     output, lay_out = lookup_output(left, right, options)
+    left.carry_the_rest()
 
     def work(run: Run) -> Frame:
         rows = engine.load({LEFT.rows: left, RIGHT.rows: right}, settings.shards, all_pairs=settings.exhaustive)

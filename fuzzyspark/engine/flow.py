@@ -107,6 +107,18 @@ def by_shard(parcels: Iterable[Parcel], shards: int) -> Iterator[tuple[int, Part
         yield shard, joined(sorted_out.pop(shard))
 
 
+def merged(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+    """One parcel, in one piece, for each shard and channel."""
+    tables: dict[tuple[int, str], list[pa.Table]] = defaultdict(list)
+    for shard, channel, table in parcels:
+        held = tables[shard, channel.name]
+        if table.num_rows or not held:
+            held.append(table)
+    while tables:
+        (shard, name), pieces = tables.popitem()
+        yield Parcel(shard, Channel(name), pa.concat_tables(pieces).combine_chunks())
+
+
 def run_stage(stage: Stage, shard: int, parts: Parts) -> Iterator[Parcel]:
     if COUNTER in parts:
         yield Parcel(shard, COUNTER, parts.pop(COUNTER))
@@ -131,6 +143,10 @@ class Flow(ABC):
     @abstractmethod
     def only(self, *channels: Channel, below: int | None = None) -> Self:
         """The parcels on these channels and, if given, addressed to the first shards."""
+
+    def narrow(self) -> Self:
+        """For stages that read none of the columns that an intake only carries. Those may then be all null."""
+        return self
 
     @abstractmethod
     def __add__(self, other: Self) -> Self: ...

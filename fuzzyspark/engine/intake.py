@@ -42,6 +42,7 @@ class Intake:
         self.names = [each.name for each in fields]
         self.columns = [f"c{index}" for index in range(len(fields))]
         self.packer = Packer(self.columns)
+        self._asked_for: set[str] = set()
         self.first_row = 0  # in each partition; a store numbers new rows past those that it has
 
     def position(self, name: str) -> int:
@@ -55,7 +56,12 @@ class Intake:
 
     def column(self, name: str) -> str:
         """The packed column that holds a user's column."""
-        return self.columns[self.position(name)]
+        self._asked_for.add(packed := self.columns[self.position(name)])
+        return packed
+
+    def carry_the_rest(self) -> None:
+        """Promise that the columns not yet asked for only go to the result, and that any stage which gets them can
+        work on a shard's rows a piece at a time. Spark then moves them only to the stages that are not `narrow`."""
 
     def text(self, name: str) -> str:
         """The packed column that holds it as text."""

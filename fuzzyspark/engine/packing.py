@@ -25,6 +25,7 @@ from fuzzyspark.engine.values import (
 )
 
 CONTENT, FILLED, LOT = "content", "filled", "lot"
+CARRIED_BYTES = "carried_bytes"  # a count that is no part of a `Size`
 MAX_VALUE_BYTES = 4_000_000
 SAMPLE_ROWS, SAMPLE_BYTES = 4_000, 1_000_000
 
@@ -54,6 +55,7 @@ class Packer:
     numbers: dict[str, str] = field(default_factory=dict)
     joined: dict[str, tuple[str, ...]] = field(default_factory=dict)  # several packed texts as one
     matched: dict[str, str] = field(default_factory=dict)  # the packed columns to match on, and the users' names
+    carried: list[str] = field(default_factory=list)  # the user's columns that only pass through, if kept apart
     count_filled: bool = False
     by_reference: bool = False  # whether the user's columns hold only each row's position, in place of its values
 
@@ -90,7 +92,9 @@ class Packer:
         for table in spaced(self.packed(rows, with_lots=True) for rows in partition):
             texts, table = table.select([*self.matched, LOT]), table.drop_columns([LOT])
             yield from blocks(channel, table)
-            counts.update({channel.name: len(table), "rows": len(table), "bytes": table.nbytes})
+            carried = sum(table[column].nbytes for column in self.carried)
+            counts.update({channel.name: len(table), "rows": len(table), "bytes": table.nbytes - carried})
+            counts[CARRIED_BYTES] += carried
             for column in self.matched:
                 lengths = pc.binary_length(table[column])
                 counts["text_bytes"] += pc.sum(lengths).as_py() or 0

@@ -19,6 +19,12 @@ DELTA_CONF = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
 SHORT_JOB_BYTES = 128 << 20
+# In a short job on few cores, the optimising compiler takes more time than it gives back, and verifying the classes in
+# Spark's own jars is a fifth of the start.
+_QUICK_JAVA = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 _LOGIN_LIBRARY = "mssql-jdbc_auth-*.dll"
 _WINUTILS = "put winutils.exe and hadoop.dll in %HADOOP_HOME%\\bin, and that folder on the PATH"
 
@@ -123,8 +129,7 @@ def is_short(endpoints: Sequence[Endpoint]) -> bool:
 
 
 def _java_options(quick_compiler: bool) -> str:
-    # In a short job on few cores, the optimising compiler takes more time than it gives back.
-    options = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m" if quick_compiler else ""
+    options = _QUICK_JAVA if quick_compiler else ""
     # Java refuses to start with two garbage collectors.
     variables = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
     chosen = any(re.search(r"\+Use\w+GC\b", os.environ.get(name, "")) for name in variables)

@@ -10,6 +10,7 @@ from fuzzyspark.arrays import find, matrix_of
 from fuzzyspark.channels import ANSWERS, COLUMN_SCORES, FETCHED, LEFT
 from fuzzyspark.engine.flow import Parts
 from fuzzyspark.engine.rows import ROW, in_order, output_table
+from fuzzyspark.pipeline.join_back import answers_for
 
 CHUNK_ROWS = 20_000
 
@@ -31,7 +32,8 @@ class GroupRows:
     def __call__(self, parts: Parts) -> Iterator[pa.Table]:
         if LEFT.rows not in parts:
             return
-        rows, answers, others = in_order(parts[LEFT.rows]), in_order(parts[ANSWERS]), parts[FETCHED]
+        rows, others = in_order(parts[LEFT.rows]), parts[FETCHED]
+        answers = in_order(answers_for(rows, parts[ANSWERS]))
         other = find(answers["other"].to_numpy(), others[ROW].to_numpy())
         canonical = other < 0
         values = pa.concat_tables([rows.select(self.fetched), others.select(self.fetched)]).combine_chunks()

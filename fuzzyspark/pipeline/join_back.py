@@ -24,9 +24,15 @@ def send_answers(answers: pa.Table, shards: int) -> Iterator[Parcel]:
 
 def join_back(rows: Flow, answers: Flow, others: Side, columns: Sequence[str]) -> Flow:
     """What a last stage needs: the input's rows, their ANSWERS, and some FETCHED `columns` of the other rows."""
-    wanted = answers.only(FETCHES) + rows.only(others.rows)
+    wanted = answers.only(FETCHES) + rows.only(others.rows).narrow()
     fetched = wanted.then(partial(fetch_rows, others.rows, columns, rows.shards))
     return fetched + answers.only(ANSWERS) + rows.only(LEFT.rows)
+
+
+def answers_for(rows: pa.Table, answers: pa.Table) -> pa.Table:
+    """A last stage may get its shard's rows a piece at a time, and all the shard's ANSWERS with each piece."""
+    theirs = find(answers[ROW].to_numpy(), rows[ROW].to_numpy()) >= 0
+    return answers if theirs.all() else answers.filter(theirs)
 
 
 def fetch_rows(channel: Channel, columns: Sequence[str], shards: int, shard: int, parts: Parts) -> Iterable[Parcel]:

@@ -11,6 +11,7 @@ from fuzzyspark.channels import ANSWERS, COLUMN_SCORES, FETCHED, LEFT
 from fuzzyspark.columns import Cutoff
 from fuzzyspark.engine.flow import Parts
 from fuzzyspark.engine.rows import ROW, in_order, output_table, row_bytes, take_or_null
+from fuzzyspark.pipeline.join_back import answers_for
 
 CHUNK_ROWS, ROW_BYTES = 20_000, 2_000
 
@@ -27,7 +28,8 @@ class LookupRows:
     def __call__(self, parts: Parts) -> Iterator[pa.Table]:
         if LEFT.rows not in parts:
             return
-        rows, answers, others = in_order(parts[LEFT.rows]), parts[ANSWERS], parts[FETCHED].combine_chunks()
+        rows, others = in_order(parts[LEFT.rows]), parts[FETCHED].combine_chunks()
+        answers = answers_for(rows, parts[ANSWERS])
         owner = find(answers[ROW].to_numpy(), rows[ROW].to_numpy())
         order = np.argsort(owner << 16 | answers["rank"].to_numpy())
         # No match is taken once a better one has missed the cut-off.

@@ -35,7 +35,8 @@ def bumped(ascending: np.ndarray) -> np.ndarray:
 def tokenise(rows: Flow, spec: Spec, roles: Mapping[Side, Roles]) -> Flow:
     """From packed rows to a kept flow of each table's `records`, `members` and `pins`."""
     progress(0.1, "normalising")
-    normalised = rows.only(*(side.rows for side in roles)).then(partial(normalise_rows, spec, roles, rows.shards))
+    packed = rows.only(*(side.rows for side in roles)).narrow()
+    normalised = packed.then(partial(normalise_rows, spec, roles, rows.shards))
     records = normalised.then(partial(collapse, roles)).keep()
     for side in roles:
         refuse_bad_keys(records, side, "key" if side == LEFT else "reference_key")

@@ -10,17 +10,17 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from fuzzyspark.engine import is_spark_frame, type_name
-from fuzzyspark.engine.base import Engine, output_of, shards_for
+from fuzzyspark.engine.base import SHARD, Engine, output_of, shards_for
 from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake, require_columns
 from fuzzyspark.engine.local.flow import LocalFlow
 from fuzzyspark.engine.output import Output
-from fuzzyspark.engine.packing import Packer, Size
+from fuzzyspark.engine.packing import CARRIED_BYTES, Packer, Size
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.engine.spark.flow import SparkFlow
 from fuzzyspark.engine.spark.kinds import arrow_schema, is_opaque, require_carried, spark_type
 from fuzzyspark.engine.spark.scratch import Scratch
-from fuzzyspark.engine.spark.sessions import Platform
+from fuzzyspark.engine.spark.sessions import cores_of
 from fuzzyspark.engine.values import as_type
 from fuzzyspark.engine.wire import SCHEMA, encode
 from fuzzyspark.errors import ConfigError
@@ -30,7 +30,7 @@ from fuzzyspark.settings import Frame, Place
 IN_DRIVER = Size(rows=60_000, text_bytes=8_000_000, bytes=48_000_000)
 PAIRS_IN_DRIVER = 4_000_000
 FEWEST_SHARDS = 4
-ROWS_FOR_A_TASK = 20_000  # with fewer, more tasks cost more than they save
+ROWS_FOR_A_TASK = 8_000  # with fewer, more tasks cost more than they save
 _TABLE = Channel("table")
 _OLD_ARROW = int(pa.__version__.partition(".")[0]) < 16
 
@@ -50,6 +50,9 @@ class SparkIntake(Intake):
 
     def clock_text(self, name: str) -> str:
         return self._spelt_out(name)
+
+    def carry_the_rest(self) -> None:
+        self.packer.carried = [column for column in self.columns if column not in self._asked_for]
 
     def _spelt_out(self, name: str) -> str:
         self.packer.given[packed := f"w{self.position(name)}"] = self.column(name)
@@ -92,17 +95,26 @@ class SparkEngine(Engine):
 
     def _placed(self, packed: Flow, shards: int | None, pairs: int) -> Flow:
         size = Size.of(packed)
-        if shards is None and pairs <= PAIRS_IN_DRIVER and size.within(IN_DRIVER):
+        whole = size._replace(bytes=size.bytes + packed.counts[CARRIED_BYTES])
+        if shards is None and pairs <= PAIRS_IN_DRIVER and whole.within(IN_DRIVER):
             here = LocalFlow(packed.parcels())
             packed.drop()
             return here
-        packed.shards = shards or self.shards_for(size)
+        assert isinstance(packed, SparkFlow)
+        packed.shards = self.spread(packed, size, shards)
+        packed.bulky = packed.counts[CARRIED_BYTES] > SHARD.bytes * min(packed.shards, packed.tasks or 1)
         return packed
 
-    def shards_for(self, size: Size) -> int:
-        """Whole waves of tasks on all the cores, where there are rows enough for that."""
-        cores = 2 if Platform.of(self.spark).connect else self.spark.sparkContext.defaultParallelism
-        return max(shards_for(size, min(cores, size.rows // ROWS_FOR_A_TASK or 1)), FEWEST_SHARDS)
+    def spread(self, flow: SparkFlow, size: Size, shards: int | None) -> int:
+        """Give a flow the tasks that suit work of this size, and return its shards.
+
+        The shards make whole waves on all the cores, where there are rows enough for that. If the user asks for more,
+        they share the tasks.
+        """
+        cores = cores_of(self.spark)
+        suited = max(shards_for(size, min(cores, size.rows // ROWS_FOR_A_TASK or 1)), FEWEST_SHARDS)
+        flow.tasks = max(suited, cores)
+        return shards or suited
 
     def flow(self, parcels: Iterable[Parcel] = (), shards: int = 1) -> SparkFlow:
         return SparkFlow(self.spark.range(0), shards, self.scratch).of(parcels)
@@ -131,8 +143,8 @@ class SparkEngine(Engine):
         ]
         delivered = self.on_cluster(flow)
         self._needed += delivered.sources
-        rows = delivered.frame(partial(_typed, stage, types), T.StructType(fields))
-        return rows.toDF(*(each.name for each in output.columns))
+        names = [each.name for each in output.columns]
+        return delivered.frame(partial(_typed, stage, types), T.StructType(fields), names)
 
     def small_frame(self, table: pa.Table, output: Output | None = None) -> DataFrame:
         plain = table.rename_columns([f"c{index}" for index in range(table.num_columns)])
@@ -177,7 +189,7 @@ def _tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 
 def _pack(channel: Channel, packer: Packer, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return encode(packer.parcels(channel, _tables(batches)))
+    return encode(packer.parcels(channel, _tables(batches)), packer.carried)
 
 
 def _as_parcels(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -1,9 +1,10 @@
-"""A flow on Spark: each stage is one `mapInArrow`, and each shard one task."""
+"""A flow on Spark: each stage is one `mapInArrow`, and each shard one task unless the shards are small."""
 
 import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial, reduce
+from itertools import groupby
 from operator import add
 from typing import Self
 
@@ -14,13 +15,17 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from fuzzyspark.arrays import chunks
-from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Stage, by_shard, run_stage
+from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts, Stage, by_shard, joined, merged, run_stage
+from fuzzyspark.engine.spark.frames import from_batches
 from fuzzyspark.engine.spark.scratch import Scratch
-from fuzzyspark.engine.wire import SCHEMA, as_rows, decode, decode_table, encode, regardless
+from fuzzyspark.engine.wire import COLUMNS, SCHEMA, as_rows, decode, decode_with_sizes, encode, parcel_of, regardless
 
 # Parcels from the driver ride in the plan, once for each use of it, and Spark Connect limits a message to 128 MiB.
 # So only few stay there. More are sent up in several messages, and kept.
 INLINE_BYTES, UPLOAD_BYTES = 1_000_000, 32_000_000
+PIECE_BYTES = 32_000_000  # of carried columns, in one call of a stage
+
+_Unpacker = Callable[[Iterable[pa.RecordBatch]], Iterator[tuple[int, Parts]]]
 
 
 class SparkFlow(Flow):
@@ -28,18 +33,35 @@ class SparkFlow(Flow):
         self.rows, self.shards, self.scratch, self.counts = frame, shards, scratch, Counter()
         self.sources = sources  # the kept frames that this one reads
         self.inline = False  # whether its parcels come from the plan itself, in one task
+        self.tasks: int | None = None  # the most that its own shards are spread over
+        self.bulky = False  # whether a task may get more carried columns than it should hold at once
 
-    def _with(self, frame: DataFrame, sources: tuple[DataFrame, ...] | None = None) -> Self:
-        return type(self)(frame, self.shards, self.scratch, self.sources if sources is None else sources)
+    def _with(self, frame: DataFrame, sources: tuple[DataFrame, ...] | None = None, bulky: bool = False) -> Self:
+        flow = type(self)(frame, self.shards, self.scratch, self.sources if sources is None else sources)
+        flow.tasks, flow.bulky = self.tasks, bulky
+        return flow
+
+    def _tasks_for(self, shards: int) -> int:
+        return min(shards, self.tasks) if self.tasks and shards == self.shards else shards
 
     def _delivered(self, shards: int) -> DataFrame:
         if shards == 1 and self.inline:
             return self.rows
-        labels = ",".join(map(str, _partition_labels(shards)))
-        return self.rows.repartition(shards, F.expr(f"array({labels})[cast(shard % {shards} as int)]"))
+        tasks = self._tasks_for(shards)
+        labels = ",".join(map(str, _partition_labels(tasks)))
+        return self.rows.repartition(tasks, F.expr(f"array({labels})[cast(shard % {shards} % {tasks} as int)]"))
+
+    def _input(self, frame: DataFrame, shards: int) -> tuple[DataFrame, _Unpacker]:
+        """A stage's rows, and what makes each shard's parts of them."""
+        if not self.bulky:
+            return frame, partial(_whole_shards, shards)
+        in_order = frame.sortWithinPartitions(F.expr(f"shard % {shards} * 2 + int(carried is not null)"))
+        return in_order, partial(_in_pieces, shards, PIECE_BYTES)
 
     def _staged(self, frame: DataFrame, stage: Stage, shards: int) -> Self:
-        return self._with(frame.mapInArrow(partial(_run_stage, stage, shards), SCHEMA))
+        frame, unpack = self._input(frame, shards)
+        merges = self._tasks_for(shards) < shards and not self.bulky
+        return self._with(frame.mapInArrow(partial(_run_stage, stage, unpack, merges), SCHEMA))
 
     def then(self, stage: Stage, shards: int | None = None) -> Self:
         return self._staged(self._delivered(shards or self.shards), stage, shards or self.shards)
@@ -50,10 +72,14 @@ class SparkFlow(Flow):
 
     def only(self, *channels: Channel, below: int | None = None) -> Self:
         listed = ",".join(f"'{channel.name}'" for channel in channels)
-        return self._with(self.rows.where(f"name in ({listed})" + ("" if below is None else f" and shard < {below}")))
+        wanted = f"name in ({listed})" + ("" if below is None else f" and shard < {below}")
+        return self._with(self.rows.where(wanted), bulky=self.bulky)
+
+    def narrow(self) -> Self:
+        return self._with(nothing_carried(self.rows.drop("carried")))
 
     def __add__(self, other: Self) -> Self:
-        return self._with(self.rows.union(other.rows), self.sources + other.sources)
+        return self._with(self.rows.union(other.rows), self.sources + other.sources, self.bulky or other.bulky)
 
     def of(self, parcels: Iterable[Parcel]) -> Self:
         batches = list(encode(parcels))
@@ -70,27 +96,55 @@ class SparkFlow(Flow):
 
     def _stored(self) -> Self:
         kept = self.scratch.keep(self.rows)
-        return self._with(kept, (kept,))
+        return self._with(kept, (kept,), self.bulky)
 
     def parcels(self) -> list[Parcel]:
-        return [Parcel(shard, Channel(name), decode_table(blob)) for shard, name, blob in self.rows.collect()]
+        return [parcel_of(*row) for row in self.rows.collect()]
 
-    def frame(self, stage: LastStage, schema: StructType) -> DataFrame:
+    def frame(self, stage: LastStage, schema: StructType, names: Sequence[str]) -> DataFrame:
         """Deliver the parcels and turn them into rows."""
-        return self._delivered(self.shards).mapInArrow(partial(_run_last_stage, stage, self.shards), schema)
+        frame, unpack = self._input(self._delivered(self.shards), self.shards)
+        return from_batches(frame, partial(_run_last_stage, stage, unpack), schema, names)
 
     def drop(self) -> None:
         self.scratch.drop(self.rows)
 
 
-def _run_stage(stage: Stage, shards: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def nothing_carried(cells: DataFrame) -> DataFrame:
+    """A flow's rows, from a shard, a channel's name and a blob."""
+    return cells.selectExpr("*", "cast(null as binary)").toDF(*COLUMNS)
+
+
+def _whole_shards(shards: int, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Parts]]:
+    return by_shard(decode(batches), shards)
+
+
+def _in_pieces(shards: int, most: int, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Parts]]:
+    """The parcels come by shard, those with carried columns last. Each piece of those gets all the shard's others."""
+    for shard, arrivals in groupby(decode_with_sizes(batches), lambda each: each[0].shard % shards):
+        others: list[Parcel] = []
+        piece: list[Parcel] = []
+        held = 0
+        for parcel, size in arrivals:
+            if held >= most:
+                yield shard, joined(others + piece)
+                piece, held = [], 0
+            (piece if size else others).append(parcel)
+            held += size
+        yield shard, joined(others + piece)
+
+
+def _run_stage(
+    stage: Stage, unpack: _Unpacker, merges: bool, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """A task of several shards `merges` what they send, since each cell costs the same however little it holds."""
     _freeze_imports()
-    delivered = by_shard(decode(batches), shards)
-    return encode(parcel for shard, parts in delivered for parcel in run_stage(stage, shard, parts))
+    sent = (parcel for shard, parts in unpack(batches) for parcel in run_stage(stage, shard, parts))
+    return encode(merged(sent) if merges else sent)
 
 
-def _run_last_stage(stage: LastStage, shards: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return as_rows(table for _, parts in by_shard(decode(batches), shards) for table in stage(parts))
+def _run_last_stage(stage: LastStage, unpack: _Unpacker, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return as_rows(table for _, parts in unpack(batches) for table in stage(parts))
 
 
 @cache

@@ -1,7 +1,8 @@
 """Users' column names and values on their way into Spark expressions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -14,8 +15,25 @@ if TYPE_CHECKING:
 BatchFunction = Callable[[Iterable["pa.RecordBatch"]], Iterator["pa.RecordBatch"]]
 
 
+# For each living result: the frame and the function that its batches come from.
+_MADE_BY: WeakKeyDictionary[DataFrame, tuple[DataFrame, BatchFunction]] = WeakKeyDictionary()
+
+
+def from_batches(source: DataFrame, function: BatchFunction, schema: StructType, names: Sequence[str]) -> DataFrame:
+    """`mapInArrow`, for a frame that may well go straight on to `map_batches`."""
+    frame = source.mapInArrow(function, schema).toDF(*names)
+    _MADE_BY[frame] = source, function
+    return frame
+
+
 def map_batches(frame: DataFrame, function: BatchFunction, schema: StructType) -> DataFrame:
-    """`mapInArrow`, with the columns under other names."""
+    """`mapInArrow`, with the columns under other names.
+
+    Between two Python functions, Spark would take every batch apart into rows and put it together again.
+    """
+    if frame in _MADE_BY and not frame.is_cached:
+        source, first = _MADE_BY[frame]
+        return source.mapInArrow(lambda batches: function(first(batches)), schema)
     return frame.toDF(*(f"c{at}" for at in range(len(frame.columns)))).mapInArrow(function, schema)
 
 

@@ -33,10 +33,27 @@ _ELASTIC = {
     "spark.dynamicAllocation.enabled": ("true",),
     "spark.databricks.clusterUsageTags.clusterScalingType": ("autoscaling",),
 }
+_MOST_EXECUTORS = ("spark.dynamicAllocation.maxExecutors", "spark.databricks.clusterUsageTags.clusterMaxWorkers")
+_USUAL_EXECUTORS, _USUAL_CORES = 16, 4  # where the settings do not say
+_MOST_CORES = 1 << 16
 
 
 def runs_here(spark: SparkSession) -> bool:
     return Platform.of(spark).runs_here
+
+
+def cores_of(spark: SparkSession) -> int:
+    """How many tasks the cluster runs at once or, if it grows with its backlog, may come to run."""
+    if not Platform.of(spark).connect:
+        now = spark.sparkContext.defaultParallelism
+    else:  # it has no call for that, but gives a range a partition for each core
+        now = spark.range(_MOST_CORES).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
+    if not Platform.of(spark).elastic:
+        return now
+    limits = [_setting(spark, name) for name in _MOST_EXECUTORS]
+    executors = next((int(limit) for limit in limits if limit.isdigit()), _USUAL_EXECUTORS)
+    each = _setting(spark, "spark.executor.cores")
+    return max(now, min(executors * (int(each) if each.isdigit() else _USUAL_CORES), _MOST_CORES))
 
 
 def _setting(spark: SparkSession, name: str) -> str:

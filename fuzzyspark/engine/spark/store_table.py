@@ -18,7 +18,7 @@ from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.engine.spark.engine import IN_DRIVER, PAIRS_IN_DRIVER, SparkEngine
-from fuzzyspark.engine.spark.flow import SparkFlow
+from fuzzyspark.engine.spark.flow import SparkFlow, nothing_carried
 from fuzzyspark.engine.spark.following import SparkFollower
 from fuzzyspark.engine.spark.frames import quote
 from fuzzyspark.engine.spark.kinds import spark_type
@@ -83,12 +83,13 @@ class SparkTable(StoreTable):
     def placed(self, loaded: Flow, size: Size, shards: int | None, pairs: int) -> tuple[Flow, int]:
         if not isinstance(loaded, SparkFlow) and size.within(IN_DRIVER) and pairs <= PAIRS_IN_DRIVER:
             return loaded, 1
-        return self.engine.on_cluster(loaded), shards or self.engine.shards_for(size)
+        flow = self.engine.on_cluster(loaded)
+        return flow, self.engine.spread(flow, size, shards)
 
     def packed(self, version: int, sections: Sequence[Channel], shards: int, like: Flow) -> Flow:
         cell = F.coalesce(*map(schema.cell_column, sections))
-        parcels = self._sections(version, *sections).select(SHARD, SECTION, cell).toDF("shard", "name", "blob")
-        return self._beside(like, parcels)
+        parcels = self._sections(version, *sections).select(SHARD, SECTION, cell)
+        return self._beside(like, nothing_carried(parcels))
 
     def events(self, version: int, like: Flow) -> Flow:
         section = (F.col(SECTION) == EVENTS.name) | F.col(SECTION).isNull()  # format 1 names none

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from operator import is_
 from typing import Any
 
 import pyarrow as pa
@@ -113,5 +114,7 @@ def _as_text(column: Column, kind: T.DataType) -> Column:
 def _converted(frame: DataFrame, convert: Callable[[Column, T.DataType], Column]) -> DataFrame:
     columns = [quoted(name) for name in frame.columns]
     changed = [convert(column, field.dataType) for column, field in zip(columns, frame.schema, strict=True)]
+    if all(map(is_, changed, columns)):
+        return frame
     triples = zip(changed, columns, frame.columns, strict=True)
     return frame.select([old if new is old else new.alias(name) for new, old, name in triples])

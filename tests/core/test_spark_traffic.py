@@ -1,0 +1,98 @@
+"""What the Spark engine sends through its shuffles, and in how many tasks."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from local_runs import dirty, people
+
+import fuzzyspark as fs
+from fuzzyspark import io
+from fuzzyspark.engine import base, wire
+from fuzzyspark.engine.flow import Channel
+from fuzzyspark.engine.packing import Size
+
+COLUMNS = ["name", "street", "city"]
+NOTE_BYTES = 30_000  # so that the notes outweigh the blocking keys
+NUMBERS = Channel("numbers", n=pa.int64())
+
+
+def test_carried_columns_come_back_in_their_places_or_as_nulls():
+    table = pa.table({"a": [[1], None], "b": ["x", "y"], "c": [b"\0" * wire.BLOB_BYTES, b""]})
+    batches = list(wire.encode([NUMBERS.at(3, table.append_column("n", [[1, 2]]))], carried=["c", "a"]))
+    assert pa.concat_tables(parcel.table for parcel in wire.decode(batches)).drop_columns(["n"]) == table
+    (first, *_) = (wire.parcel_of(*row.values(), None) for row in batches[0].select([0, 1, 2]).to_pylist())
+    assert (first.shard, first.table.to_pylist()) == (3, [{"a": None, "b": "x", "c": None, "n": 1}])
+
+
+@pytest.fixture
+def shuffled(spark, monkeypatch):
+    """For each shuffle of parcels so far: its tasks, its cells and their bytes."""
+    from fuzzyspark.engine.spark.flow import SparkFlow
+
+    seen, deliver = [], SparkFlow._delivered
+
+    def weighed(flow, shards):
+        sums = "count(*)", "sum(length(blob) + coalesce(length(carried), 0))"
+        seen.append((flow._tasks_for(shards), *flow.rows.selectExpr(*sums).first()))
+        return deliver(flow, shards)
+
+    monkeypatch.setattr(SparkFlow, "_delivered", weighed)
+    return seen
+
+
+@pytest.mark.parametrize("task", ["group", "lookup"])
+def test_columns_that_pass_through_cross_one_shuffle_and_set_no_shards(spark, shuffled, monkeypatch, tmp_path, task):
+    """The notes are too much for the driver and for a task, so the last stage takes them in pieces."""
+    from fuzzyspark.engine.spark import engine, flow
+
+    rng, known = np.random.default_rng(1), people(1, 100)
+    rows = [(key, *row, rng.bytes(NOTE_BYTES)) for key, row in enumerate(dirty(2, known, 300))]
+    notes = len(rows) * NOTE_BYTES
+    for module in (base, engine):
+        monkeypatch.setattr(module, "SHARD", base.SHARD._replace(bytes=notes // 10))
+    monkeypatch.setattr(engine, "IN_DRIVER", engine.IN_DRIVER._replace(bytes=notes // 2))
+    monkeypatch.setattr(flow, "PIECE_BYTES", 1)
+    names = ["id", *COLUMNS, "note"]
+    tables = [(rows, names), (known, COLUMNS)][: 1 if task == "group" else 2]
+    run = partial(getattr(fs, task), on=COLUMNS, key="id", threshold=0.8)
+    result = run(*(spark.createDataFrame(*each).repartition(9) for each in tables))
+    assert max(tasks for tasks, _, _ in shuffled) == engine.FEWEST_SHARDS
+    assert [size > notes for _, _, size in shuffled] == [False] * (len(shuffled) - 1) + [True]
+
+    local = run(*(pa.table(list(map(pa.array, zip(*rows, strict=True))), names) for rows, names in tables))
+    io.write([(result, io.Destination(path=str(tmp_path / "out.parquet")))], spark)
+    written = io.read(None, io.Source(path=str(tmp_path / "out.parquet")))
+    assert written.sort_by("id").to_pylist() == local.to_pylist()
+    assert [row.asDict() for row in result.orderBy("id").collect()] == local.to_pylist()
+    assert str(fs.explain(result, 0, 1 if task == "group" else dict(zip(COLUMNS, known[0], strict=True))))
+    fs.release(result)
+
+
+def test_small_shards_share_tasks_and_cells(spark):
+    from fuzzyspark.engine.spark.engine import SparkEngine
+
+    shards, engine, channel = 40, SparkEngine(spark), NUMBERS
+
+    def to_all(shard, parts):
+        return channel.scatter(pa.table({"n": [shard] * 3}), np.array([0, 1, 39]), shards)
+
+    flow = engine.flow((NUMBERS.at(shard, pa.table({"n": [shard]})) for shard in range(shards)), shards)
+    assert engine.spread(flow, Size(1_000, 0, 0), shards) == shards
+    parcels = flow.then(to_all).parcels()
+    assert Counter(parcel.shard for parcel in parcels) == dict.fromkeys(range(shards), flow.tasks) and flow.tasks < 10
+    assert sorted(n for parcel in parcels if parcel.shard == 39 for n in parcel.table["n"].to_pylist()) == [*range(40)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cores", "shards"), [(10**6, 2, 8), (10**6, 96, 96), (10**7, 48, 96), (10**5, 96, 12)]
+)
+def test_the_shards_make_whole_waves_on_all_the_cores(spark, monkeypatch, rows, cores, shards):
+    from fuzzyspark.engine.spark import engine, sessions
+
+    assert sessions.cores_of(spark) == 2
+    monkeypatch.setattr(engine, "cores_of", lambda _: cores)
+    on_spark = engine.SparkEngine(spark)
+    assert on_spark.spread(on_spark.flow(), Size(rows, 0, 0), None) == shards
