@@ -73,7 +73,14 @@ def parser() -> ArgumentParser:
     add("--skew", nargs="+", default=["none", "city", "last_name", "phone"], help="columns; none is the clean run")
     add = benchmark(growth, "growth cores", runs.growth_cores, "two cores against one", ours, **million)
     add("--cores", nargs="+", type=positive, default=[2, 1])
-    on_spark = ["bare-spark", "fuzzyspark-spark"]
+    spark = ["fuzzyspark-spark"]
+    add = benchmark(growth, "growth shards", runs.growth_shards, "many shards against the default", spark, **million)
+    add("--shards", nargs="+", type=positive, default=[256])
+    add = benchmark(growth, "growth width", runs.growth_width, "a wide column that passes through", spark, **million)
+    add("--bytes", nargs="+", type=positive, default=[2048], help="in each row; default: %(default)s")
+    add = benchmark(growth, "growth cluster", runs.growth_cluster, "the tasks that more cores get", spark, **million)
+    add("--cores", nargs="+", type=positive, default=[32], help="that Spark is told it has; default: %(default)s")
+    on_spark = ["bare-spark", *spark]
     small = {"kinds": both, "rows": [1000]}
     benchmark(growth, "growth cold", runs.speed, "the command against a bare start", on_spark, **small)
     benchmark(growth, "growth warm", runs.growth_warm, "a small job against a trivial one, in one session", [], **small)
@@ -94,9 +101,10 @@ def measure(options: Namespace) -> list[runs.Record]:
     given = {f"{name}={value}": part for name, part in SETTINGS.items() if (value := getattr(options, name))}
     records = []
     for figures in options.run(options):
-        settings = ", ".join(setting for setting, part in given.items() if part in figures["tool"])
+        applied = [setting for setting, part in given.items() if part in figures["tool"]]
+        settings = ", ".join([*applied, *figures.get("settings", "").split()])
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        records.append({"benchmark": options.benchmark, "at": now, "settings": settings, **figures})
+        records.append({"benchmark": options.benchmark, "at": now, **figures, "settings": settings})
         with options.results.open("a") as results:
             print(json.dumps(records[-1]), file=results)
         brief = [f"{name} {figures[name]:.3f}" for name in ("wall_s", "f1") if name in figures]

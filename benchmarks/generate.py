@@ -1,14 +1,17 @@
 """Seeded labelled sets of any size, from made-up words with Zipf frequencies."""
 
 import json
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.random import Generator
 
-from benchmarks.labelled import about
+from benchmarks.labelled import about, tables
 from fuzzyspark.errors import DataError, suggestion
 
 PERSON = ["first_name", "last_name", "street", "city", "zip", "born", "phone"]
@@ -127,4 +130,16 @@ def skew(source: Path, column: str, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     table.to_parquet(folder / "rows.parquet", index=False, row_group_size=100_000)
     (folder / "about.json").write_text(json.dumps(details))
+    return folder
+
+
+def widened(source: Path, size: int, folder: Path) -> Path:
+    """Copy a set, giving each input row a column of `size` random letters, which is not matched on."""
+    shutil.copytree(source, folder, dirs_exist_ok=True)
+    rng, rows = np.random.default_rng(0), pq.ParquetFile(tables(source)[0])
+    schema = rows.schema_arrow.append(pa.field("notes", pa.string())).remove_metadata()
+    with pq.ParquetWriter(tables(folder)[0], schema) as writer:
+        for batch in rows.iter_batches(10_000):
+            notes = rng.integers(ord("a"), ord("z"), (len(batch), size), np.uint8).view(f"S{size}").ravel()
+            writer.write_table(pa.table([*batch.columns, pa.array(notes).cast(pa.string())], schema=schema))
     return folder

@@ -20,6 +20,8 @@ FIGURES = {
     "JVM MiB": ("jvm_mib", ",d"),
     "worker MiB": ("worker_mib", ",d"),
     "driver MiB": ("driver_mib", ",d"),
+    "tasks": ("tasks", ",d"),
+    "shuffle cells": ("shuffle_cells", ",d"),
     "shuffle bytes": ("shuffle_bytes", ",d"),
     "F1": ("f1", ".3f"),
 }

@@ -4,6 +4,7 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 import fuzzyspark as fs
-from benchmarks.generate import generate, skew
+from benchmarks.generate import generate, skew, widened
 from benchmarks.labelled import about, discover, score, tables
 from benchmarks.tools import run
 
@@ -76,6 +77,30 @@ def growth_cores(options: Namespace) -> Iterator[Record]:
         for tool in options.tools:
             for cores in options.cores:
                 yield record(f"{folder.name}, {tool}", folder, tool, run(tool, folder, options, cores))
+
+
+def growth_shards(options: Namespace) -> Iterator[Record]:
+    return _against_the_default(options, [f"--shards={shards}" for shards in options.shards])
+
+
+def growth_cluster(options: Namespace) -> Iterator[Record]:
+    """The tasks still run on this machine's cores, so their number and their CPU time tell, and the wall time not."""
+    claims = [f"--spark-conf=spark.default.parallelism={cores}" for cores in options.cores]
+    return _against_the_default(Namespace(**vars(options) | {"stages": True}), claims)
+
+
+def _against_the_default(options: Namespace, settings: list[str]) -> Iterator[Record]:
+    for folder, tool, setting in product(sets(options), options.tools, ["", *settings]):
+        varied = Namespace(**vars(options) | {"cli_options": f"{options.cli_options} {setting}"})
+        yield record(f"{folder.name}, {tool}", folder, tool, run(tool, folder, varied) | {"settings": setting})
+
+
+def growth_width(options: Namespace) -> Iterator[Record]:
+    options = Namespace(**vars(options) | {"stages": True})
+    for narrow in sets(options):
+        wide = (widened(narrow, size, options.work / f"{narrow.name}_and_{size}_bytes") for size in options.bytes)
+        for folder, tool in product([narrow, *wide], options.tools):
+            yield record(f"{narrow.name}, {tool}", folder, tool, run(tool, folder, options))
 
 
 def growth_warm(options: Namespace) -> Iterator[Record]:

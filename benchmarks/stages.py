@@ -30,5 +30,6 @@ def _stage(info: dict[str, Any]) -> dict[str, Any]:
         "wall_s": (info["Completion Time"] - info.get("Submission Time", info["Completion Time"])) / 1000,
         "task_s": int(metrics.get("executorRunTime", 0)) / 1000,
         "shuffle_bytes": int(metrics.get("shuffle.write.bytesWritten", 0)),
+        "shuffle_cells": int(metrics.get("shuffle.write.recordsWritten", 0)),
         "steps": ", ".join(sorted({step.strip() for step in steps if not step.startswith("WholeStageCodegen")})),
     }

@@ -21,6 +21,7 @@ from fuzzyspark.errors import ConfigError, DataError, suggestion
 
 PEERS = ["splink-spark", "splink-duckdb", "string_grouper", "tfidf"]
 ENGINES = {"fuzzyspark": "local", "fuzzyspark-spark": "spark"}
+STAGE_SUMS = ("tasks", "shuffle_cells", "shuffle_bytes")
 TOOLS = [*ENGINES, "fuzzyspark-warm", *PEERS, "bare-spark"]
 
 
@@ -91,7 +92,7 @@ def _run_once(tool: str, folder: Path, options: Namespace, cores: int | None, sc
     if tool == "fuzzyspark-warm":  # The process also started Spark and warmed up, so its CPU time says nothing.
         figures |= {"wall_s": float(re.findall(r"warm seconds: ([\d.]+)", log.read_text())[-1]), "cpu_s": None}
     if stages := read_stages(events):
-        figures |= {"stages": stages, "shuffle_bytes": sum(stage["shuffle_bytes"] for stage in stages)}
+        figures |= {"stages": stages, **{name: sum(stage[name] for stage in stages) for name in STAGE_SUMS}}
     if tool == "bare-spark":
         return figures
     try:

@@ -163,7 +163,7 @@ class WorkSettings(Settings):
         written=str,
     )
     shards: int | None = option(
-        None, "the number of tasks in a stage (default: from the data)", count_up_to(MAX_SHARDS)
+        None, "the number of parts to work on the data in (default: from the data)", count_up_to(MAX_SHARDS)
     )
     memory: str | None = option(None, "the local engine's budget, past which it spills to disk (default: 4g)", _size)
 

@@ -9,6 +9,7 @@ if sys.platform != "linux":
 
 from benchmarks.__main__ import main
 from benchmarks.process import measure, usage
+from benchmarks.report import load
 from benchmarks.stages import read_stages
 
 CHILD = "import time; held = b'x' * (100 << 20); time.sleep(1)"
@@ -52,7 +53,15 @@ def test_stages_come_from_the_event_log(tmp_path):
     events = [{"Event": f"SparkListenerStage{kind}", "Stage Info": info} for kind in ("Submitted", "Completed")]
     (tmp_path / "local-1").write_text("\n".join(map(json.dumps, events)))
     assert read_stages(tmp_path) == [
-        {"stage": 3, "tasks": 2, "wall_s": 1.5, "task_s": 0, "shuffle_bytes": 77, "steps": "Exchange"}
+        {
+            "stage": 3,
+            "tasks": 2,
+            "wall_s": 1.5,
+            "task_s": 0,
+            "shuffle_bytes": 77,
+            "shuffle_cells": 0,
+            "steps": "Exchange",
+        }
     ]
 
 
@@ -76,6 +85,17 @@ def test_growth_compares_each_size_with_the_one_before_and_is_plotted(tmp_path, 
     assert [line.split(" | ")[4] for line in capsys.readouterr().out.splitlines()[-3:]] == ["1.00", "2.00", "3.00"]
     assert main(["plot", str(tmp_path / "plot.svg"), *options]) == 0
     assert "fuzzyspark: people" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("measure", "expected"),
+    [(["shards", "--shards", "3"], ["", "--shards=3"]), (["width", "--bytes", "100"], ["", ""])],
+)
+def test_a_variation_is_measured_beside_the_default(tmp_path, monkeypatch, measure, expected):
+    monkeypatch.chdir(tmp_path)
+    assert main(["growth", *measure, "--rows", "100", "--tools", "fuzzyspark"]) == 0
+    default, varied = load(Path("out/benchmarks/results.jsonl"))
+    assert [default["settings"], varied["settings"]] == expected and default["f1"] == varied["f1"]
 
 
 def test_a_failed_peer_is_recorded_without_figures(tmp_path, monkeypatch, capsys):
