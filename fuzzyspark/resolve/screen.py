@@ -16,8 +16,9 @@ from fuzzyspark.text.normalise import END
 
 LEAST_CANDIDATES = 100_000  # with fewer, scoring them all takes no time to speak of
 COLUMNS = range(3, 21)  # with fewer, one value that is reworded decides; with more, the sample is too small
-LEAST_EDGES = 2_000  # in the sample
-LOST_SHARE = 0.0005  # of the sample's edges fall under the bar
+LEAST_EDGES = 200  # in the sample
+LOST_SHARE = 0.0005  # of those fall under the bar
+LEAST_KEPT = 2_000  # where the edges are fewer, the closest of the other pairs must pass too
 SURE = 0.001, 0.99  # beyond these, one probability is as good as another
 RIDGE, SWEEPS = 1.0, 12
 CHUNK = 8_000  # records or pairs
@@ -69,12 +70,12 @@ class Screen:
         ours, theirs = ends.take(sample.ours), ends.take(sample.theirs)
         usual = np.flatnonzero(~_have_moved(ours, theirs))
         levels, probability = _levels(ours, theirs)[:, usual], probability[usual]
-        if (probability >= edge_bar).sum() < LEAST_EDGES:
+        if (edges := int((probability >= edge_bar).sum())) < LEAST_EDGES:
             return None
         bounded = np.clip(probability, *SURE)
         points = np.rint(1000 * _backfitted(levels, np.log(bounded / (1 - bounded)))).astype(np.int32)
-        scores = np.sort(_score(points, levels)[probability >= edge_bar])
-        return Screen(points, int(scores[int(LOST_SHARE * len(scores))]))
+        kept = probability >= np.sort(probability)[-max(edges, LEAST_KEPT) :][0]
+        return Screen(points, int(np.sort(_score(points, levels)[kept])[int(LOST_SHARE * edges)]))
 
     def passes(self, records: pa.Table, partners: pa.Table, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For pairs of the ids of some `records` and their `partners`."""

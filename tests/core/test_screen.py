@@ -22,7 +22,7 @@ ROWS = PEOPLE + dirty(4, PEOPLE, 700)
 @pytest.fixture
 def screening(monkeypatch):
     monkeypatch.setattr(groups, "LEAST_CANDIDATES", 1)
-    monkeypatch.setattr(screen, "LEAST_EDGES", 100)
+    monkeypatch.setattr(screen, "LEAST_KEPT", 100)
     monkeypatch.setattr(screen, "CHUNK", 300)
 
 
