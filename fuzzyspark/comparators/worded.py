@@ -12,7 +12,7 @@ from fuzzyspark.comparators.likeness import Likeness, likeness
 from fuzzyspark.comparators.relations import are_forms, both_common, each_pair, same_but_for_umlauts
 from fuzzyspark.comparators.statistics import WEAK_WEIGHT
 from fuzzyspark.comparators.vocabulary import Vocabulary
-from fuzzyspark.text.lexicon import dictionaries, hashes_of
+from fuzzyspark.text.lexicon import dictionaries
 from fuzzyspark.text.rewriting import Rewriter, matching
 from fuzzyspark.text.spelling import Aliases
 from fuzzyspark.text.tokens import Tokens
@@ -89,7 +89,7 @@ class WordComparator(Comparator):
         return self.vocabulary.conflict(*held) * pairs.filled / (1 + NOISE * noise).astype(np.float32)
 
     def word_remark(self, word: str, partner: str) -> str | None:
-        same = self.vocabulary.equivalents.holds(hashes_of([word]), hashes_of([partner]))[0]
+        same = (word, partner) in self.vocabulary.equivalents
         return f"{word}: the same as {partner}" if same or same_but_for_umlauts(word, partner) else None
 
     def shapes(self, tokens: Tokens, side: Side, words: np.ndarray) -> np.ndarray:

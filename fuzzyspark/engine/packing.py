@@ -57,6 +57,7 @@ class Packer:
     matched: dict[str, str] = field(default_factory=dict)  # the packed columns to match on, and the users' names
     carried: list[str] = field(default_factory=list)  # the user's columns that only pass through, if kept apart
     count_filled: bool = False
+    identifying: Sequence[str] = ()  # if some of the user's columns tell all rows apart, `content` hashes only those
     by_reference: bool = False  # whether the user's columns hold only each row's position, in place of its values
 
     def packed(self, rows: pa.Table, *, with_lots: bool = False) -> pa.Table:
@@ -74,10 +75,14 @@ class Packer:
             texts = [(added[part] if part in added else rows[part]).cast(pa.large_string()) for part in parts]
             joined = pc.binary_join_element_wise(*texts, pa.scalar(" ", pa.large_string()), null_handling="replace")
             added[name] = pc.ascii_trim(joined, " ")
-        hashes = dict(zip(self.columns, map(value_hashes, own), strict=True))
+        hashes = {name: value_hashes(rows[name]) for name in self.identifying or self.columns}
         added[CONTENT] = combined(hashes.values(), len(rows)).view(np.int64)
         if with_lots:
-            hashes |= {name: hashes[source] for name, source in self.texts.items() if is_text(rows[source].type)}
+            hashes |= {
+                name: hashes[source]
+                for name, source in self.texts.items()
+                if is_text(rows[source].type) and source in hashes
+            }
             lots = (value_hashes(added[name]) if name not in hashes else hashes[name] for name in self.matched)
             added[LOT] = combined(lots, len(rows))
         if self.count_filled:

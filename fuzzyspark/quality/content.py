@@ -44,6 +44,8 @@ def page_content(engine: Engine, result: Frame, whole: Layout, replay: Replay | 
     names = list(filter(None, [*layout.added.values(), layout.key, layout.reference_key, *shown]))
     intake = engine.intake(result, "result", [*own, *names])
     reader = result_reader(intake, names)
+    if not lookup:  # hashing every column would take longer than the sampling does
+        intake.packer.identifying = [intake.column(layout.added["_key_in"])]
     loaded = engine.load({RESULT: intake})
     sampler = Sampler(layout, reader, by_confidence, _held_pairs(decisions if lookup else ()))
     sample = sampler.sample(loaded)

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import html
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,9 +10,12 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+import msgspec
+
 from fuzzyspark import io
 
 MAX_TITLE = 200
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # for NumPy's numbers
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def build_page(title: str, assets: Sequence[str], data: Any) -> Report:
 
 def as_json(value: Any) -> str:
     """JSON that cannot end or confuse the script element that holds it."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
+    return _ENCODER.encode(value).decode().replace("<", "\\u003c")
 
 
 def _asset(name: str) -> str:

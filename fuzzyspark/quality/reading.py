@@ -14,7 +14,7 @@ from fuzzyspark.engine import engine_for
 from fuzzyspark.engine.base import Engine
 from fuzzyspark.engine.flow import Channel, Flow
 from fuzzyspark.engine.intake import Intake
-from fuzzyspark.engine.values import TEXT, as_text, is_filled, row_hashes
+from fuzzyspark.engine.values import TEXT, Values, as_text, is_filled, row_hashes
 from fuzzyspark.errors import DataError
 from fuzzyspark.pipeline.records import hash_ids
 from fuzzyspark.quality.layout import Layout
@@ -63,6 +63,8 @@ class Reader:
 
     def number(self, table: pa.Table, name: str | None) -> np.ndarray:
         """NaN for what is no number. A result that was read from CSV or Excel is all text."""
+        if name is None:
+            return np.full(len(table), np.nan)
         values = self.values(table, name)
         if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
             text = pc.utf8_trim_whitespace(as_text(values))
@@ -88,6 +90,13 @@ class ResultRows:
         return ids_of(self.reader.text(self.table, name))
 
     @cached_property
+    def keys(self) -> Sequence[Values]:
+        """A grouping's `_key_in` and `_key_out` as text, unless they are whole numbers of one type."""
+        columns = [self.reader.values(self.table, self.layout.added.get(name)) for name in ("_key_in", "_key_out")]
+        plain = all(pa.types.is_integer(each.type) and each.type == columns[0].type for each in columns)
+        return columns if plain else list(map(as_text, columns))
+
+    @cached_property
     def score(self) -> np.ndarray:
         return self.reader.number(self.table, self.layout.score)
 
@@ -95,7 +104,7 @@ class ResultRows:
     def matched(self) -> np.ndarray:
         """Whether each row has a match: a reference row, or a canonical row other than itself."""
         if self.layout.task == "group":
-            return as_mask(pc.not_equal(self.text("_key_in"), self.text("_key_out")))
+            return as_mask(pc.not_equal(*self.keys))
         return as_mask(pc.coalesce(pc.not_equal(self.text("_Match"), "none"), pa.array(self.score > 0)))
 
     @cached_property

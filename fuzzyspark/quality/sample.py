@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find, mix, rank_in_run, runs
+from fuzzyspark.arrays import U64, find, mix, order_by, rank_in_run, runs
 from fuzzyspark.channels import ID, NUMBER, SCORE
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.engine.rows import ROW
@@ -75,7 +75,7 @@ class Sampler:
         layout, table = self.layout, parts[RESULT]
         rows = ResultRows(layout, self.reader, table)
         if layout.task == "group":
-            unit, place, doubt = rows.ids(layout.added["_key_out"]), rows.score, rows.score
+            unit, place, doubt = ids_of(rows.keys[1]), rows.score, rows.score
         else:
             unit, place, doubt = self._inputs(rows), rows.number("_Rank"), rows.number("_Confidence")
         members = {"unit": unit, ROW: table[ROW], "draw": table["content"], "matched": rows.matched}
@@ -95,10 +95,11 @@ class Sampler:
         counts = {
             "rows": rows.first.sum(),
             "matched": best.sum(),
-            "solid": (best & as_mask(pc.equal(rows.text("_Match"), "solid"))).sum(),
             "further": (~rows.first).sum(),
             UNREADABLE: rows.unreadable,
         }
+        if "_Match" in layout.added:
+            counts["solid"] = (best & as_mask(pc.equal(rows.text("_Match"), "solid"))).sum()
         for index, field in enumerate(layout.compared):
             counts[blanks_in(index)] = (rows.first & ~self.reader.filled(rows.table, field.left)).sum()
         if len(self.decided):
@@ -114,7 +115,7 @@ def blanks_in(field: int) -> str:
 def _gather_units(limit: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     members = parts[MEMBERS]
     unit, matched, place = (np.asarray(members[name]) for name in ("unit", "matched", "place"))
-    order = np.argsort(unit)
+    order = order_by(unit)
     starts, sizes = runs(unit[order])
 
     def reduced(how: np.ufunc, values: np.ndarray) -> np.ndarray:
@@ -145,7 +146,7 @@ def _merge_units(limit: int, shard: int, parts: Parts) -> Iterator[Parcel]:
 def _shortlist(units: pa.Table, limit: int) -> pa.Table:
     """The first of several lists, taken in turns, so that cutting the end short is fair to each."""
     draw = mix(units["draw"].to_numpy().view(U64))
-    units = units.take(np.argsort(draw))
+    units = units.take(order_by(draw))
     joined, size, doubt, score, mean = (
         np.asarray(units[name]) for name in ("joined", "size", "doubt", "score", "mean")
     )

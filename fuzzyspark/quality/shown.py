@@ -61,7 +61,8 @@ def as_scores(scores: np.ndarray | pa.ChunkedArray, digits: int = 4) -> list[Any
     """Rounded, and None for what is no number."""
     if isinstance(scores, pa.ChunkedArray):
         scores = matrix_of(scores) if pa.types.is_struct(scores.type) else scores.to_numpy()
-    return np.ma.masked_invalid(scores.astype(np.float64).round(digits)).tolist()
+    rounded = scores.astype(np.float64).round(digits)
+    return (rounded if np.isfinite(rounded).all() else np.ma.masked_invalid(rounded)).tolist()
 
 
 def _show(

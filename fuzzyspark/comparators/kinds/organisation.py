@@ -9,7 +9,7 @@ from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import Pairs
 from fuzzyspark.comparators.base import NAME, Evidence, Values
 from fuzzyspark.comparators.kinds.text import Text
-from fuzzyspark.text.lexicon import hashes_of, listed
+from fuzzyspark.text.lexicon import listed
 from fuzzyspark.text.tokens import Tokens
 from fuzzyspark.text.words import WEAK_WORDS
 
@@ -63,10 +63,7 @@ class Organisation(Text):
         return super().compare(pairs)
 
     def remarks(self, left: str, right: str) -> Iterator[str]:
-        strong = [
-            [word for word in value.split() if not self.vocabulary.is_weak(hashes_of([word]))[0]]
-            for value in (left, right)
-        ]
+        strong = [[word for word in value.split() if word not in self.vocabulary.weak] for value in (left, right)]
         short, long = sorted(strong, key=len)
         if len(long) > 1 and short == ["".join(word[0] for word in long)]:
             yield f"{short[0].upper()}: the initials of {' '.join(long).title()}"

@@ -174,7 +174,7 @@ class Person(WordComparator):
             return f"{short.title()}: short for {name.title()}"
         if len(short) == 1:
             return f"{short.title()}: the initial of {name.title()}"
-        if nickname_pairs()[1].holds(*hashes_of([word, partner]).reshape(2, 1))[0]:
+        if (word, partner) in nickname_pairs()[1]:
             return f"{word.title()} and {partner.title()}: short for one name"
         heard = f"{word.title()}: sounds like {partner.title()}" if spelt_by_ear(word, partner) else None
         return super().word_remark(word, partner) or heard

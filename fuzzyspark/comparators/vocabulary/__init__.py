@@ -44,7 +44,15 @@ class WordPairs:
     """A set of pairs of words, in either order."""
 
     def __init__(self, pairs: Iterable[Iterable[str]]) -> None:
-        self._table = HashTable(pair_hashes(*hashes_of(chain.from_iterable(pairs)).reshape(-1, 2).T))
+        self._words = list(chain.from_iterable(pairs))
+        self._table = HashTable(pair_hashes(*hashes_of(self._words).reshape(-1, 2).T))
+
+    def __contains__(self, pair: tuple[str, str]) -> bool:
+        return pair in self._pairs or pair[::-1] in self._pairs
+
+    @cached_property
+    def _pairs(self) -> set[tuple[str, str]]:
+        return set(zip(self._words[::2], self._words[1::2], strict=True))
 
     def holds(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self._table.find(pair_hashes(left, right)) >= 0
@@ -76,8 +84,12 @@ class Vocabulary:
         return WordLists([list(chain.from_iterable(self.senses(name))) for name in self.families])
 
     @cached_property
+    def weak(self) -> set[str]:
+        return {word for part in self._parts for word in part.get("weak", "").split()}
+
+    @cached_property
     def _weak(self) -> HashTable:
-        return HashTable(hashes_of(word for part in self._parts for word in part.get("weak", "").split()))
+        return HashTable(hashes_of(self.weak))
 
     def senses(self, family: str) -> Iterator[list[str]]:
         return (sense.split() for sense in self.families[family].get("senses", "").split(","))
