@@ -16,7 +16,7 @@ from fuzzyspark.blocking.token_join import join, join_with_itself, pair_table
 from fuzzyspark.channels import LEFT, PAIRS, RIGHT, Side
 from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, shard_of, shard_order
 
-CHUNK_BYTES = 500_000
+CHUNK_BYTES = 1_500_000
 EXACT_SKETCH_SCORE = 1.5
 
 
