@@ -20,6 +20,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from fuzzyspark.blocking import budget
 from fuzzyspark.io.databases import DATABASES
 from fuzzyspark.io.jars import delta_package, jar_conf
 from fuzzyspark.io.session import DELTA_CONF, local_conf
@@ -203,3 +204,9 @@ def postgres():
         patch.setenv(server.password_env, server.password)
         yield server
         run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def with_blocking(monkeypatch):
+    """Small groupings go through blocking as large ones do, and do not score every pair."""
+    monkeypatch.setattr(budget, "CHEAP_BYTES", 0)

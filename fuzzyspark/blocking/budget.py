@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 _SIZES = np.log([3_000, 30_000, 300_000])
+TINY = 64  # records in a reference that any input is compared with in full
+CHEAP_BYTES = 3_000_000  # of pairs to score, which take a few tenths of a second
+COLUMN_BYTES = 10  # what a column costs beside its letters
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,10 @@ class Budget:
             pair_keys=round(scaled(28, 21, 10)),
             window=max(round(scaled(64, 48, 48)), round(scaled(16, 8, 2) * matches)),
             sketch_words=round(scaled(8, 4, 2)),
-            candidates=max(64 if records <= 64 else round(scaled(20, 10, 6)), round(scaled(8, 5, 2) * matches) + 2),
+            candidates=max(TINY if records <= TINY else round(scaled(20, 10, 6)), round(scaled(8, 5, 2) * matches) + 2),
             slack=scaled(0.3, 0.1, 0) + (matches > 1) * scaled(0.3, 0.15, 0),
-            margin=scaled(0.65, 0.45, 0.3) if matches == 1 and records > 64 else np.inf,
-            everything=records <= 64,
+            margin=scaled(0.65, 0.45, 0.3) if matches == 1 and records > TINY else np.inf,
+            everything=records <= TINY,
         )
 
     def widened(self, records: int) -> "Budget":
@@ -47,3 +50,10 @@ class Budget:
             candidates=self.candidates + round(4 * growth),
             margin=self.margin + 0.1 * growth,
         )
+
+    def whole_if_cheap(self, records: int, letters: np.ndarray) -> "Budget":
+        """For a grouping, which unlike a lookup has no input of unknown size. `letters` are each column's mean."""
+        cost = records * (records - 1) / 2 * (letters + COLUMN_BYTES).sum()
+        if self.everything or not 0 < cost <= CHEAP_BYTES:
+            return self
+        return replace(self, window=records, candidates=records, margin=np.inf, everything=True)

@@ -45,5 +45,5 @@ def fetch_partners(search: Search, shard: int, parts: Parts) -> Iterator[Parcel]
     target = shard_of(candidates["left"].to_numpy(), search.shards)
     yield from CANDIDATES.scatter(candidates, target, search.shards)
     asked = np.sort(target << 32 | find(candidates["right"].to_numpy(), records["id"].to_numpy()))
-    asked = asked[firsts(asked)]
+    asked = asked.compress(firsts(asked))
     yield from PARTNERS.scatter(records.select(RECORD_COLUMNS).take(asked & 0xFFFFFFFF), asked >> 32, search.shards)

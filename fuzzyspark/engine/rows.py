@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import offsets_of, runs
+from fuzzyspark.arrays import offsets_of, order_by, runs
 from fuzzyspark.engine.flow import Channel, Parcel
 
 ROW = "row"  # unique within a table for one run: its partition, then its position there. It decides nothing.
@@ -61,7 +61,8 @@ def take_or_null(table: pa.Table, positions: np.ndarray) -> pa.Table:
 
 
 def in_order(table: pa.Table) -> pa.Table:
-    return table.take(np.argsort(table[ROW].to_numpy(), kind="stable"))
+    rows = table[ROW].to_numpy()
+    return table.take(order_by(rows)) if (rows[1:] < rows[:-1]).any() else table
 
 
 def output_table(

@@ -75,4 +75,7 @@ def retraced(rows: Flow, roles: Roles, options: Options, partial_trace: Trace) -
 def group_search(records: Flow, options: Options[GroupSettings], frozen: TermStatistics | None = None) -> Search:
     """A stored state brings its `frozen` statistics."""
     statistics = frozen or statistics_of(records, LEFT, options.spec)
-    return Search(options.spec, statistics, Budget.for_size(statistics.records), records.shards, LEFT)
+    budget = Budget.for_size(statistics.records)
+    if options.threshold is not None:  # under "auto", the poor pairs that blocking misses make the groups no better
+        budget = budget.whole_if_cheap(statistics.records, statistics.letters)
+    return Search(options.spec, statistics, budget, records.shards, LEFT)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import find, firsts
+from fuzzyspark.arrays import find, firsts, order_by
 from fuzzyspark.channels import ANSWERS, FETCHED, FETCHES, LEFT, Side
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.rows import ROW, block_of, send_to_rows
@@ -17,7 +17,7 @@ def send_answers(answers: pa.Table, shards: int) -> Iterator[Parcel]:
     yield from send_to_rows(ANSWERS, answers, shards)
     target, other = block_of(answers[ROW].to_numpy()) % shards, answers["other"].to_numpy()
     wanted = np.flatnonzero(other >= 0)
-    wanted = wanted[np.argsort(other[wanted] * shards + target[wanted])]
+    wanted = wanted[order_by(other[wanted] * shards + target[wanted])]
     wanted = wanted[firsts(other[wanted], target[wanted])]
     yield from send_to_rows(FETCHES, pa.table({ROW: other[wanted], "target": target[wanted].astype(np.int32)}), shards)
 

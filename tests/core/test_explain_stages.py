@@ -10,6 +10,7 @@ from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.pipeline import groups
 from fuzzyspark.resolve.components import connected_components
 
+pytestmark = pytest.mark.usefixtures("with_blocking")
 OTHERS = [name for name, *_ in people(1, 200)]
 
 

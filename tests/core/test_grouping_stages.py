@@ -10,6 +10,7 @@ import fuzzyspark as fs
 from fuzzyspark.blocking import scoring as batches
 from fuzzyspark.pipeline import group_rows as output
 
+pytestmark = pytest.mark.usefixtures("with_blocking")
 ROWS = dirty(2, people(1, 90), 260) + [(None, None, None)] * 2
 
 
@@ -39,6 +40,13 @@ def test_every_member_answers_to_its_canonical_row(on, threshold, typical):
     assert (members["score"] >= threshold).all()
     assert result.outcome.counts["groups"] == found["is_canonical"].sum()
     assert found["is_canonical"][-2:].all()
+
+
+def test_a_small_table_has_every_pair_scored(monkeypatch):
+    monkeypatch.undo()
+    rng = random.Random(1)
+    names = sorted({f"{word(rng)} {word(rng)}" for _ in range(300)})
+    assert group(names, threshold=0.5).outcome.counts["scored"] == len(names) * (len(names) - 1) // 2
 
 
 def test_a_chain_does_not_become_one_group_and_the_rest_regroup():

@@ -13,7 +13,7 @@ from fuzzyspark.engine import is_spark_frame
 from fuzzyspark.engine.base import Engine, output_of, shards_for
 from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake, require_columns
-from fuzzyspark.engine.local.flow import LocalFlow, cores
+from fuzzyspark.engine.local.flow import LocalFlow, as_ready, cores
 from fuzzyspark.engine.local.libraries import ARROW, Library, Series, library_of
 from fuzzyspark.engine.local.spill import Workspace, held
 from fuzzyspark.engine.output import Output
@@ -165,5 +165,5 @@ def _in_row_order(tables: Sequence[pa.Table]) -> Iterator[pa.Table]:
         pieces += [(blocks[start], table.slice(start, size)) for start, size in zip(*runs(blocks), strict=True)]
     ordered = [piece for _, piece in sorted(pieces, key=lambda piece: piece[0])]
     row_size = sum(table.nbytes for table in tables) // max(sum(map(len, tables)), 1) + 1
-    for part in chunks(np.array(list(map(len, ordered)), np.int64) * row_size, PARTITION_BYTES):
-        yield pa.concat_tables(ordered[part]).combine_chunks()
+    parts = chunks(np.array(list(map(len, ordered)), np.int64) * row_size, PARTITION_BYTES)
+    return as_ready(pa.concat_tables(ordered[part]).combine_chunks for part in parts)
