@@ -140,10 +140,12 @@ class Index(StoredReference):
         except (pa.ArrowException, OverflowError) as error:
             raise DataError(f"the record has a value that Arrow cannot hold ({error}); give it as text") from None
         loaded = self._in_memory()
-        plan = plan_in_index(loaded.snapshot, *with_one_key(row, LookupSettings.of(**options)), loaded.resident)
+        plan = plan_in_index(
+            loaded.snapshot, *with_one_key(row, LookupSettings.of(**options)), loaded.resident, summarised=False
+        )
         run = Run(plan.engine)
         found = plan.work(run)
-        return found.to_pylist() if run.summary and run.summary.matched else []
+        return found.to_pylist() if run.replay and run.replay.outcome.counts["matched"] else []
 
     @property
     def on(self) -> tuple[Compared, ...]:

@@ -26,7 +26,12 @@ _UTC = ("UTC", "Etc/UTC", "GMT", "Z", "+00:00")
 
 
 def plan_in_index(
-    snapshot: Snapshot, source: Frame, settings: LookupSettings, resident: StoredIndex | None = None
+    snapshot: Snapshot,
+    source: Frame,
+    settings: LookupSettings,
+    resident: StoredIndex | None = None,
+    *,
+    summarised: bool = True,
 ) -> Plan:
     engine, options = snapshot.table.engine, index_options(snapshot, settings)
     left = engine.intake(source, "input", pass_through=True)
@@ -48,7 +53,8 @@ def plan_in_index(
         run.replay = Replay(rows, {LEFT: left, RIGHT: right}, tables, options, outcome)
         result = engine.frame(join_back(rows, outcome.answers, RIGHT, lay_out.copied), lay_out, output)
         facts = {"rows": rows.count(LEFT.rows), "groups": None, "reference_key": options.settings.reference_key}
-        run.summarise(outcome, options, output, task="lookup", **facts)
+        if summarised:
+            run.summarise(outcome, options, output, task="lookup", **facts)
         return result
 
     return Plan(engine, output, work)

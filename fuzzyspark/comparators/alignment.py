@@ -138,6 +138,8 @@ def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side, scope: np.n
     loose = left.loose(), right.loose()
     counts = left.total(loose[0]), right.total(loose[1])
     hopeful = (counts[0] * counts[1] > 1) | (np.bincount(scope)[scope] > 1)
+    if not hopeful.any():
+        return
     phrases = [
         _phrases(tokens, side, words.compress(hopeful[side.value[words]]), scope)
         for side, words in zip((left, right), loose, strict=True)
@@ -146,6 +148,8 @@ def _moved_and_joined_words(tokens: Tokens, left: Side, right: Side, scope: np.n
     for side, other, ours, theirs, (hits, where) in zip(
         (left, right), (right, left), phrases, phrases[::-1], meeting, strict=True
     ):
+        if not len(hits):
+            return
         word, size, their_word = ours[1][hits], ours[2][hits], theirs[1][where]
         same_column = side.value[word] == other.value[their_word]
         spelt = ours[3][hits].astype(np.int8) + theirs[3][where]
@@ -166,7 +170,8 @@ def _phrases(tokens: Tokens, side: Side, loose: np.ndarray, scope: np.ndarray) -
     ahead = np.repeat(starts + lengths, lengths) - np.arange(len(token))
     found = [(tokens.hash[token], np.arange(len(token)), np.ones(len(token), np.int64))]
     for size in (2, 3):
-        first = np.flatnonzero(ahead >= size)
+        if not len(first := np.flatnonzero(ahead >= size)):
+            break
         begin = tokens.start[token[first]]
         found.append(
             (tokens.bytes.hash(begin, tokens.offsets[token[first] + size] - begin), first, np.full(len(first), size))
@@ -197,8 +202,7 @@ def _swapped_numbers(tokens: Tokens, side: Side) -> None:
 
 def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndarray], Likeness]) -> None:
     tokens, left, right = pairs.tokens, pairs.left, pairs.right
-    ours, theirs = (side.to_pair(tokens) for side in (left, right))
-    if not len(ours) or not len(theirs):
+    if not len(ours := left.to_pair(tokens)) or not len(theirs := right.to_pair(tokens)):
         return
     counts = right.total(theirs)
     owner, position = ranges(offsets_of(counts)[left.value[ours]], counts[left.value[ours]])
@@ -206,7 +210,8 @@ def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndar
     sides = left.token[ours], right.token[theirs]
     chosen, which = distinct(salted(tokens.term[sides[0]], tokens.hash[sides[1]]))
     found = alike(pairs, sides[0][chosen], sides[1][chosen])
-    some = np.flatnonzero((found.score > 0)[which])
+    if not len(some := np.flatnonzero((found.score > 0)[which])):
+        return
     ours, theirs, score, same_number = (
         ours[some],
         theirs[some],

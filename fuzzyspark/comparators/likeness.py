@@ -24,6 +24,8 @@ def likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
     # A slip or an abbreviation leaves one end of a word alone.
     close = np.flatnonzero((tokens.first[left] == tokens.first[right]) | (tokens.last[left] == tokens.last[right]))
     found = Likeness(np.zeros(len(left), np.float32), np.zeros(len(left), bool), np.zeros(len(left), bool))
+    if not len(close):
+        return found
     for whole, part in zip(found, _likeness(tokens, left[close], right[close]), strict=True):
         whole[close] = part
     return found
@@ -64,6 +66,9 @@ def _likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
     credit = np.where(few == 1, INITIAL, np.where(few == 2, 0.75, ABBREVIATION)).astype(np.float32)
     score = np.where(shortened, np.maximum(score, credit), score)
 
+    if not numeric.any():
+        return Likeness(score, numeric, shortened)
+
     # A country code before a phone number, or letters after a model number, leave the number as it was.
     lettered = prefix & ~is_digit(data.data[start + size]) & (data.data[start + size] != POINT)
     same_digits = tokens.digits[short] == tokens.digits[long]
@@ -75,7 +80,11 @@ def _likeness(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> Likeness:
     measures = np.flatnonzero(
         tokens.is_number[short] & tokens.is_number[long] & (tokens.is_decimal[short] | tokens.is_decimal[long])
     )
-    a, b = short_words[measures].astype(float), long_words[measures].astype(float)
-    # Decimals are measurements: what counts is how many leading digits agree.
-    score[measures] = np.clip(-np.log10(np.abs(a - b) / np.maximum(np.maximum(a, b), 1e-300) + 1e-9) / 3.5, 0, 0.99)
+    if len(measures):
+        score[measures] = _closeness(short_words[measures].astype(float), long_words[measures].astype(float))
     return Likeness(score, same_number, shortened)
+
+
+def _closeness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Decimals are measurements: what counts is how many leading digits agree."""
+    return np.clip(-np.log10(np.abs(a - b) / np.maximum(np.maximum(a, b), 1e-300) + 1e-9) / 3.5, 0, 0.99)

@@ -49,6 +49,8 @@ def pair_compound_names(pairs: Pairs) -> None:
     for two, one in (pairs.sides, pairs.sides[::-1]):
         first, loose = two.to_pair(tokens), one.to_pair(tokens)
         first = first[:-1][(np.diff(first) == 1) & (np.diff(two.value[first]) == 0)]
+        if not len(first):
+            continue
         at = find(_initials(tokens, two, first), _initials(tokens, one, loose))
         first, whole = first[at >= 0], loose[at[at >= 0]]
         joined = tokens.words(two.token[first]) + tokens.words(two.token[first + 1])

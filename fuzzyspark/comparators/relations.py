@@ -112,7 +112,10 @@ def may_be_opposites(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.
     size = np.minimum(tokens.length[sides], 4)
     starts, ends = (tokens.bytes.head(at, size) for at in (tokens.start[sides], tokens.offsets[sides + 1] - size))
     prefixed = (starts[0] != starts[1]) & (ends[0] == ends[1])
-    prefixed[prefixed] = matching(tokens.strings.take(sides[:, prefixed].ravel()), _PREFIX).reshape(2, -1).any(axis=0)
+    if prefixed.any():
+        prefixed[prefixed] = (
+            matching(tokens.strings.take(sides[:, prefixed].ravel()), _PREFIX).reshape(2, -1).any(axis=0)
+        )
     return prefixed | ((ends == _LESS) | (ends == _FREE)).any(axis=0)
 
 

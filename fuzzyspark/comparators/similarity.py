@@ -247,6 +247,8 @@ class Scorer:
 
     def _spelling(self, pairs: ValuePairs, wanted: np.ndarray) -> np.ndarray:
         tokens, some, spelling = self.tokens, np.flatnonzero(wanted), np.zeros(len(wanted), np.float32)
+        if not len(some):
+            return spelling
         sizes = [
             tokens.cell_bytes[cells + 1] - tokens.cell_bytes[cells] for cells in (pairs.left[some], pairs.right[some])
         ]

@@ -51,6 +51,11 @@ class TermStatistics:
     def _listed(self) -> HashTable:
         return HashTable(self.terms)
 
+    @cached_property
+    def _frequencies(self) -> np.ndarray:
+        """The last is that of any term that is not listed."""
+        return np.append(self.counts, 1).astype(np.float32)
+
     def __getstate__(self) -> dict[str, object]:
         """What is cached is several times the size of the rest, and quickly made again."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -79,7 +84,7 @@ class TermStatistics:
         return whole
 
     def _count(self, terms: np.ndarray) -> np.ndarray:
-        return np.append(self.counts, 1).astype(np.float32).take(self._listed.find(terms))
+        return self._frequencies.take(self._listed.find(terms))
 
     def _rarity(self, frequency: np.ndarray) -> np.ndarray:
         return np.log(np.float32(self.sampled + 2) / np.maximum(frequency - 1, 1)) / np.float32(self.top_weight)

@@ -50,20 +50,23 @@ class WordComparator(Comparator):
     def alike(self, pairs: Pairs, left: np.ndarray, right: np.ndarray) -> Likeness:
         tokens, found = pairs.tokens, likeness(pairs.tokens, left, right)
         slips = np.flatnonzero((found.score > 0) & (tokens.digits[left] == 0) & (tokens.digits[right] == 0))
-        ours, theirs = left[slips], right[slips]
-        members = self.vocabulary.members
-        contrasting = members.holding(tokens.hash[ours]) & members.holding(tokens.hash[theirs]) > 0
-        distinct = self.distinct(pairs, ours, theirs, found.shortened[slips])
-        cut = np.flatnonzero(found.shortened[slips])
-        distinct[cut] = np.maximum(distinct[cut], _is_word_itself(tokens, ours[cut], theirs[cut]))
-        found.score[slips] *= ~contrasting * (1 - distinct * np.float32(1 - LOOKALIKE))
-
-        vowel_more = np.flatnonzero(_may_differ_in_umlauts(tokens, ours, theirs))
-        umlauts = vowel_more[each_pair(same_but_for_umlauts, tokens, ours[vowel_more], theirs[vowel_more]) > 0]
         same = self.vocabulary.equivalents.holds(tokens.hash[left], tokens.hash[right])
-        same[slips[umlauts]] = True
+        if len(slips):
+            ours, theirs = left[slips], right[slips]
+            found.score[slips] *= self._credit_left(pairs, ours, theirs, found.shortened[slips])
+            vowel_more = np.flatnonzero(_may_differ_in_umlauts(tokens, ours, theirs))
+            same[slips[vowel_more]] |= each_pair(same_but_for_umlauts, tokens, ours[vowel_more], theirs[vowel_more]) > 0
         found.score[same], found.same_number[same] = EQUIVALENT, True
         return found
+
+    def _credit_left(self, pairs: Pairs, ours: np.ndarray, theirs: np.ndarray, shortened: np.ndarray) -> np.ndarray:
+        """The share of their credit that lookalikes keep, which is less if they may well be two words."""
+        tokens, members = pairs.tokens, self.vocabulary.members
+        contrasting = members.holding(tokens.hash[ours]) & members.holding(tokens.hash[theirs]) > 0
+        distinct = self.distinct(pairs, ours, theirs, shortened)
+        if len(cut := np.flatnonzero(shortened)):
+            distinct[cut] = np.maximum(distinct[cut], _is_word_itself(tokens, ours[cut], theirs[cut]))
+        return ~contrasting * (1 - distinct * np.float32(1 - LOOKALIKE))
 
     def distinct(self, pairs: Pairs, left: np.ndarray, right: np.ndarray, shortened: np.ndarray) -> np.ndarray:
         """From 0 to 1: how surely two words that look alike are two words, and not a slip."""
@@ -86,6 +89,8 @@ class WordComparator(Comparator):
             families = self.families(pairs.tokens, side, words)
             held.append(side.highest(words, families, np.bitwise_or))
             noise += side.total(words, np.minimum(side.weight[words], 1) * (families == 0))
+        if not any(each.any() for each in held):
+            return np.zeros(len(pairs), np.float32)
         return self.vocabulary.conflict(*held) * pairs.filled / (1 + NOISE * noise).astype(np.float32)
 
     def word_remark(self, word: str, partner: str) -> str | None:
@@ -107,13 +112,16 @@ def _is_word_itself(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.n
     short, long = np.where(swap, right, left), np.where(swap, left, right)
     found = tokens.bytes.hash(tokens.start[long], tokens.length[short]) != tokens.hash[short]
     found &= (dictionaries().holding(tokens.hash[short]) > 0) & (tokens.length[long] > tokens.length[short] + 1)
-    found[found] = matching(tokens.strings.take(short[found]), "^..*[aeiou]")
+    if found.any():
+        found[found] = matching(tokens.strings.take(short[found]), "^..*[aeiou]")
     return found
 
 
 def _may_differ_in_umlauts(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     extra = np.abs(tokens.length[left] - tokens.length[right])
     some = (extra > 0) & (extra <= 2) & (tokens.last[left] == tokens.last[right])
+    if not some.any():
+        return some
     longer = np.where(tokens.length[left] > tokens.length[right], left, right)[some]
     some[some] = matching(tokens.strings.take(longer), "[aou]e.|aa")
     return some

@@ -38,7 +38,7 @@ class Channel:
     def scatter(self, table: pa.Table, targets: np.ndarray, shards: int) -> Iterator["Parcel"]:
         """Send each row to its target. Every shard gets a parcel, even if an empty one, so stages can count on it."""
         if shards == 1:
-            return self.sliced(table, np.array([len(table)]))
+            return iter([self.at(0, table)])
         order, counts = shard_order(targets, shards)
         return self.sliced(table.take(order), counts)
 
@@ -57,8 +57,9 @@ class Channel:
         return counter(shard, **{self.name: rows})
 
     def _check(self, schema: pa.Schema) -> None:
+        names = schema.names
         for name, kind in self.columns.items():
-            if name not in schema.names or kind not in (None, schema.field(name).type):
+            if name not in names or (kind is not None and schema.field(name).type != kind):
                 raise TypeError(f"{self} needs a column {name} of type {kind}, but got {schema}")
 
 

@@ -66,6 +66,8 @@ class _Records:
         tokens = self.tokens
         found = (self._words.find(salted(tokens.hash[token], record)) >= 0).astype(np.float64)
         loose = np.flatnonzero((found == 0) & (tokens.length[token] >= 3))
+        if not len(loose):
+            return found
         count, record = tokens.length[token[loose]] - 2, record[loose]
         word, start = ranges(tokens.start[token[loose]], count)
         searched = record[distinct(record)[0]]
@@ -88,8 +90,9 @@ class _Records:
 
         def heaviest(weights: np.ndarray) -> np.ndarray:
             most, some = np.zeros(len(ours)), np.flatnonzero(weights > 0)
-            starts = np.flatnonzero(firsts(pair[some]))
-            most[pair[some[starts]]] = np.maximum.reduceat(weights[some], starts)
+            if len(some):
+                starts = np.flatnonzero(firsts(pair[some]))
+                most[pair[some[starts]]] = np.maximum.reduceat(weights[some], starts)
             return most
 
         weight, position = self.weights[token], token - tokens.cell_offsets[tokens.cell[token]]

@@ -115,9 +115,8 @@ def collapse(tables: Mapping[Side, Roles], shard: int, parts: Parts) -> Iterator
         yield side.pins.at(shard, pa.table({"pin": pin[live[pinned]].astype(np.int64), "id": member_ids[pinned]}))
         if side.keys in parts:
             yield from check_keys(side, parts[side.keys], shard)
-        yield side.records.counted(shard, len(ids))
-        yield side.members.counted(shard, len(live))
-        yield counter(shard, **{records_in(side, shard): len(ids)})
+        counts = {side.records.name: len(ids), side.members.name: len(live), records_in(side, shard): len(ids)}
+        yield counter(shard, **counts)
 
 
 def records_in(side: Side, shard: int) -> str:
@@ -133,6 +132,8 @@ def _is_shared(hashes: np.ndarray) -> np.ndarray:
 def _distinct(texts: pa.ChunkedArray, hashes: np.ndarray) -> tuple[pa.Array, np.ndarray]:
     """Texts and each row's place among them. Where rows share a hash, places are equal or in order as texts are."""
     shared = _is_shared(hashes)
+    if not shared.any():
+        return texts.combine_chunks(), np.arange(len(texts), dtype=np.int32)
     lone, repeated = texts.filter(pa.array(~shared)), texts if shared.all() else texts.filter(pa.array(shared))
     known = pc.unique(repeated).sort()
     places = np.cumsum(~shared, dtype=np.int32) + (len(known) - 1)

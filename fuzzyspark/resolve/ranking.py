@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import firsts, sum_before, table_of
+from fuzzyspark.arrays import firsts, order_by, sum_before, table_of
 from fuzzyspark.blocking.scoring import Batch
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import COLUMN_SCORES
@@ -34,7 +34,7 @@ class Ranker:
         comparison, left, verdict = batch.comparison, batch.left, self.model.weigh_candidates(batch, self.search)
         confidence = np.where(same, 1, verdict.confidence)
         keys = [-confidence] if self.threshold is None else [-confidence, -comparison.similarity]
-        order = np.lexsort([-verdict.odds, *keys, ~same, left])
+        order = order_by(left, ~same, *reversed(keys), -verdict.odds)
         order = order[(same | comparison.allowed)[order]]
         accepted = verdict.accepted if self.threshold is None else comparison.similarity >= self.threshold
         accepted &= (comparison.similarity >= self.likely.similarity) & (confidence >= self.likely.confidence)
@@ -50,11 +50,10 @@ class Ranker:
 
 def best_matches(ranked: pa.Table, max_matches: int) -> pa.Table:
     """The accepted pairs that fill the first ranks: each takes `slots` reference rows, after `before` better ones."""
-    matches = ranked.filter(ranked["accepted"])
-    copies = matches["copies"].to_numpy()
-    before = sum_before(matches["left"].to_numpy(), copies)
+    copies = ranked["copies"].to_numpy() * ranked["accepted"].to_numpy()
+    before = sum_before(ranked["left"].to_numpy(), copies)
     slots = np.minimum(copies, max_matches - before)
-    return matches.append_column("before", pa.array(before)).append_column("slots", pa.array(slots)).filter(slots > 0)
+    return ranked.append_column("before", pa.array(before)).append_column("slots", pa.array(slots)).filter(slots > 0)
 
 
 def turned_down(ranked: pa.Table) -> pa.Table:

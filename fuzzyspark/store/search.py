@@ -76,7 +76,7 @@ def _hits(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
 
 def _fetch(roles: Roles, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     entries = parts[ENTRIES]
-    hits = parts.get(_HITS, pa.schema(list(_HITS.columns.items())).empty_table())
+    hits = parts[_HITS] if _HITS in parts else pa.schema(list(_HITS.columns.items())).empty_table()
     wanted = is_among(entries, hits)
     if roles.pinned:
         wanted |= pc.is_in(entries[roles.key].cast(pa.string()), value_set=pa.array(roles.pinned)).to_numpy()

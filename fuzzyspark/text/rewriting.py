@@ -97,6 +97,8 @@ class Rewriter:
         is_first = np.zeros(len(choice) + 1, bool)
         is_first[offsets] = True
         for further, (openings, whole) in enumerate(zip(self._openings, self._whole, strict=True)):
+            if not len(at):
+                break
             if further:
                 inside = ~is_first[at + further]
                 at, opening = at[inside], opening[inside]

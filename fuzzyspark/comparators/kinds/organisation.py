@@ -47,6 +47,10 @@ class Organisation(Text):
         return np.append(cells[named], cells[short]), np.append(initials[named], tokens.hash[first[short]])
 
     def compare(self, pairs: Pairs) -> Evidence:
+        self._pair_acronyms(pairs)
+        return super().compare(pairs)
+
+    def _pair_acronyms(self, pairs: Pairs) -> None:
         tokens = pairs.tokens
         found = [self._initials(tokens, side.cells) for side in pairs.sides]
         for (short, long), ((words, _, word), (count, initials, first)) in (
@@ -55,12 +59,13 @@ class Organisation(Text):
         ):
             spelt = (words == 1) & (count >= ACRONYM_WORDS[0]) & (count <= ACRONYM_WORDS[1])
             spelt[spelt] = tokens.hash[word[spelt]] == initials[spelt]
+            if not spelt.any():
+                continue
             # Two letters fit many names.
             credit = np.where(count > ACRONYM_WORDS[0], ACRONYM, ACRONYM**4)
             for side, partner in ((short, first), (long, word)):
                 some = np.flatnonzero(spelt[side.value] & (side.credit < credit[side.value]))
                 side.settle(some, credit[side.value[some]], partner[side.value[some]])
-        return super().compare(pairs)
 
     def remarks(self, left: str, right: str) -> Iterator[str]:
         strong = [[word for word in value.split() if word not in self.vocabulary.weak] for value in (left, right)]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find
+from fuzzyspark.arrays import U64, HashTable
 from fuzzyspark.columns import Reading
 from fuzzyspark.comparators.alignment import SAME, Pairs, Side, pair_similar_words
 from fuzzyspark.comparators.base import DESCRIPTION, TITLE, Evidence, Values
@@ -103,6 +103,8 @@ class Text(WordComparator):
         tokens, found = pairs.tokens, super().alike(pairs, left, right)
         near = np.flatnonzero((found.score > 0) & ~found.same_number)
         coded = near[(code_strength(tokens, left[near]) > 0) | (code_strength(tokens, right[near]) > 0)]
+        if not len(coded):
+            return found
         same = each_pair(look_the_same, tokens, left[coded], right[coded]) > 0
         numbered = (tokens.digits[left[coded]] > 0) & (tokens.digits[right[coded]] > 0)
         found.score[coded] = np.where(same, EQUIVALENT, found.score[coded] * np.where(numbered, OTHER_CODE, 1))
@@ -113,9 +115,11 @@ class Text(WordComparator):
         """A number is in the family of the unit that follows it, so that 16 mp is not set against 18 mm."""
         token, bit = side.token[words], self.vocabulary.bit
         families = super().families(tokens, side, words) | self.shapes(tokens, side, words)
+        if not tokens.digits[token].any() and not (families & bit("number")).any():
+            return families
         following = np.minimum(token + 1, len(tokens.cell) - 1)
         last = (following == token) | (tokens.cell[following] != tokens.cell[token])
-        unit = np.where(tokens.is_number[token] & ~last, find(tokens.hash[following], self._units), -1)
+        unit = np.where(tokens.is_number[token] & ~last, self._units.find(tokens.hash[following]), -1)
         families = np.where(unit >= 0, bit(STANDARD_UNITS[0]) << np.maximum(unit, 0).astype(U64), families)
         families = np.where(code_strength(tokens, token) > 0, bit("code"), families)
         ends = last | self.vocabulary.is_weak(tokens.hash[following])
@@ -123,8 +127,8 @@ class Text(WordComparator):
         return families | serial * bit("last_number")
 
     @cached_property
-    def _units(self) -> np.ndarray:
-        return hashes_of(STANDARD_UNITS)
+    def _units(self) -> HashTable:
+        return HashTable(hashes_of(STANDARD_UNITS))
 
 
 def _respell(word: str) -> str:
@@ -136,7 +140,8 @@ def _opposed(pairs: Pairs) -> np.ndarray:
     """Take back the credit of words that look alike for being opposites, and say which values hold such a pair."""
     tokens, opposed = pairs.tokens, np.zeros(len(pairs), bool)
     for side in pairs.sides:
-        words = np.flatnonzero((side.partner >= 0) & (side.credit < SAME))
+        if not len(words := np.flatnonzero((side.partner >= 0) & (side.credit < SAME))):
+            continue
         words = words[may_be_opposites(tokens, side.token[words], side.partner[words])]
         words = words[each_pair(are_opposites, tokens, side.token[words], side.partner[words]) > 0]
         side.credit[words], opposed[side.value[words]] = 0, True

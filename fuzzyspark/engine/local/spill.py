@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 from typing import IO, TypeVar
 from weakref import WeakSet
@@ -21,6 +22,7 @@ from fuzzyspark.settings import Place, size_in_bytes
 
 T = TypeVar("T")
 DEFAULT_MEMORY = "4g"
+SMALL_BYTES = 16_000
 LIVE_STAGES = 8  # about how many stages' tables a run holds at one time
 _MAPPINGS: WeakSet[mmap.mmap] = WeakSet()
 _MAPPINGS_LOCK = Lock()
@@ -33,7 +35,7 @@ class Workspace:
     scratch: Place | None = None
     memory: str | None = None
 
-    @property
+    @cached_property
     def allowance(self) -> int:
         """The bytes that one stage's tables may take in memory."""
         return size_in_bytes(self.memory or DEFAULT_MEMORY) // LIVE_STAGES
@@ -49,7 +51,9 @@ class Spill:
         self._mapped: pa.Buffer | None = None
 
     def put(self, table: pa.Table) -> pa.Table | slice:
-        size = table.nbytes
+        # A slice is smaller than its buffers, but takes far longer to measure.
+        if (size := table.get_total_buffer_size()) > SMALL_BYTES:
+            size = table.nbytes
         with self._lock:
             self._room -= size
             if self._room >= 0:
@@ -89,7 +93,7 @@ class Spill:
 
 def release_pages() -> None:
     """Spilled pages that have been read count as this process's memory until it says that it is done with them."""
-    if hasattr(mmap, "MADV_DONTNEED"):
+    if _MAPPINGS and hasattr(mmap, "MADV_DONTNEED"):
         with _MAPPINGS_LOCK:
             for mapping in _MAPPINGS:
                 mapping.madvise(mmap.MADV_DONTNEED)
