@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.api.results import Plan, Run
+from fuzzyspark.api.results import Plan, Run, run_behind
 from fuzzyspark.engine import engine_for
 from fuzzyspark.engine.flow import Channel, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake
@@ -16,7 +16,7 @@ from fuzzyspark.engine.values import is_text, plain_type, row_hashes
 from fuzzyspark.errors import ConfigError, DataError
 from fuzzyspark.resolve.survivorship import Merged, golden_records
 from fuzzyspark.rules import Rule, parse_rule
-from fuzzyspark.settings import Frame, Place
+from fuzzyspark.settings import Frame, GroupSettings, Place
 
 __all__ = ["Rule", "golden"]
 
@@ -54,6 +54,7 @@ def plan_golden(
     if not isinstance(rules, Mapping | None):
         raise ConfigError(f"rules is a {type(rules).__name__}; use a dict, as in {{'name': 'longest'}}")
     parsed = {name: parse_rule(rule) for name, rule in (rules or {}).items()}
+    _require_whole_groups(grouped)
     engine = engine_for(grouped, scratch, role="grouped input")
     intake = engine.intake(grouped, "grouped input", pass_through=True)
     key, flag = intake.sortable(group), intake.text(canonical)
@@ -71,6 +72,16 @@ def plan_golden(
         return engine.frame(records.only(RECORDS), _in_canonical_order, output)
 
     return Plan(engine, output, work)
+
+
+def _require_whole_groups(grouped: Frame) -> None:
+    run = run_behind(grouped)
+    settings = run.replay.options.settings if run and run.replay else None
+    if isinstance(settings, GroupSettings) and settings.changed_since:
+        raise ConfigError(
+            "a result with changed_since lacks the unchanged rows of its groups, so its golden records would be wrong; "
+            "leave changed_since out, and merge the records"
+        )
 
 
 def _merged_columns(intake: Intake, rules: Mapping[str, Rule], group: str, canonical: str) -> list[Merged]:

@@ -31,12 +31,21 @@ def with_key(frame: Frame, key: Key, role: str, name: str | None = None) -> Fram
     return _on_spark(frame, key, name) if is_spark_frame(frame) else _in_process(frame, key, name, role)
 
 
+def key_value(parts: Sequence[str]) -> str:
+    """What a decision calls the row whose key has these parts."""
+    return parts[0] if len(parts) == 1 else _joined([pa.array([part], TEXT) for part in parts])[0].as_py()
+
+
+def _joined(texts: Sequence[pa.Array]) -> pa.Array:
+    escaped = [pc.replace_substring(pc.replace_substring(text, "\\", "\\\\"), "|", "\\|") for text in texts]
+    return pc.binary_join_element_wise(*escaped, pa.scalar("|", TEXT))
+
+
 def _in_process(frame: Frame, parts: Sequence[str], name: str, role: str) -> Frame:
     library = library_of(frame, role)
     columns = dict(library.columns(frame))
     texts = [as_text(library.to_arrow(columns[part])) for part in parts]
-    escaped = [pc.replace_substring(pc.replace_substring(text, "\\", "\\\\"), "|", "\\|") for text in texts]
-    keys = pa.chunked_array([pc.binary_join_element_wise(*escaped, pa.scalar("|", TEXT))])
+    keys = pa.chunked_array([_joined(texts)])
     return library.with_column(frame, name, library.beside(columns[parts[0]], keys))
 
 

@@ -25,6 +25,8 @@ _QUICK_JAVA = (
     "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
+_COLLECTOR = "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
+_YOUNG_MIB_FOR_A_CORE = 192  # cells die young, and a small space is used again where a large one is faulted in afresh
 _LOGIN_LIBRARY = "mssql-jdbc_auth-*.dll"
 _WINUTILS = "put winutils.exe and hadoop.dll in %HADOOP_HOME%\\bin, and that folder on the PATH"
 
@@ -42,10 +44,13 @@ def local_conf(short: bool = False) -> dict[str, str]:
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": str(4 * cores),
-        "spark.driver.extraJavaOptions": _java_options(quick_compiler=short and cores <= 4),
+        "spark.driver.extraJavaOptions": _java_options(cores, quick=short and cores <= 4),
         # Parcels are mostly hashes, which do not compress, and come in cells of a megabyte.
         "spark.shuffle.compress": "false",
         "spark.shuffle.checksum.enabled": "false",
+        # Spark would write a file for each pair of tasks, and then copy them all into one.
+        "spark.shuffle.sort.bypassMergeThreshold": "0",
+        "spark.buffer.pageSize": "4m",
         "spark.sql.execution.arrow.maxBytesPerBatch": "4m",
         # glibc would hand NumPy's temporary arrays back to the system, and fault them in again, many times a second.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -128,12 +133,12 @@ def is_short(endpoints: Sequence[Endpoint]) -> bool:
     return all(map(Path.is_file, files)) and sum(file.stat().st_size for file in files) <= SHORT_JOB_BYTES
 
 
-def _java_options(quick_compiler: bool) -> str:
-    options = _QUICK_JAVA if quick_compiler else ""
+def _java_options(cores: int, quick: bool) -> str:
+    options = f"{_QUICK_JAVA} -XX:MaxNewSize={_YOUNG_MIB_FOR_A_CORE * cores}m" if quick else ""
     # Java refuses to start with two garbage collectors.
     variables = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
     chosen = any(re.search(r"\+Use\w+GC\b", os.environ.get(name, "")) for name in variables)
-    return options if chosen else f"{options} -XX:+UseParallelGC"
+    return options if chosen else f"{options} {_COLLECTOR}"
 
 
 def _memory_bytes() -> int:

@@ -49,3 +49,12 @@ def test_a_groupings_answers_can_be_taken_back_and_downloaded_as_decisions(page)
     click(card, "Same")
     assert "The old result is better." in page.one("#verdict").text
     assert list(map(sorted, page.downloaded_cells())) == [["1", "2", "same"]]
+
+
+def test_downloaded_decisions_name_a_composite_key_as_a_run_does(page):
+    rows, key = pd.DataFrame({"system": ["crm", "a|b"], "id": [1, 1], "name": ["Ann Lee", "Bo Chan"]}), ["system", "id"]
+    new = fs.group(rows, "name", key=key, threshold=0.9)
+    page.open(fs.compare(rows.assign(_key_out=1), new, key=key).report().html)
+    click(page.one(".card"), "Same")
+    decided = fs.group(rows, "name", key=key, threshold=0.9, decisions=list(map(tuple, page.downloaded_cells())))
+    assert (new["_key_out"].nunique(), decided["_key_out"].nunique()) == (2, 1)

@@ -188,6 +188,15 @@ def test_only_the_rows_that_changed_come_back_on_request(run, tmp_path, request,
     assert listed(whole.select(["id", "_run"])) == [(1, 2), (2, 1), (4, 1), (5, 2)]
 
 
+def test_golden_records_are_refused_from_only_the_rows_that_changed(tmp_path):
+    """The changed row is its group's canonical one, so nothing else would show that a row is missing."""
+    options = {"on": "name", "key": "id", "threshold": 0.9, "canonical": ["id"], "state": tmp_path / "state"}
+    fs.group(pa.table({"id": [1, 2], "name": ["alder grove"] * 2, "owed": [5, 7]}), **options)
+    tonight = fs.group(pa.table({"id": [1], "name": ["alder grove"], "owed": [6]}), changed_since=1, **options)
+    with pytest.raises(fs.ConfigError, match="lacks the unchanged rows"):
+        fs.golden(tonight, {"owed": "sum"})
+
+
 def test_a_restore_gives_out_no_id_or_run_twice(run, tmp_path, segments):
     run([(1, "alder grove")])
     lost = run([(2, "birch field")])[2]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fuzzyspark.engine.composite_keys import key_value
 from fuzzyspark.quality.comparison.columns import Columns, original
 from fuzzyspark.quality.comparison.pairing import KEY_SEPARATOR, Compared
 
@@ -36,4 +37,5 @@ def values_of(row: Row, table: Compared) -> dict[str, str | None]:
 
 
 def _entry(key: str, values: Row) -> dict[str, Any]:
-    return {"key": key.split(KEY_SEPARATOR), "values": [[name, value] for name, value in values.items() if value]}
+    parts, shown = key.split(KEY_SEPARATOR), [[name, value] for name, value in values.items() if value]
+    return {"key": parts, "id": key_value(parts), "values": shown}

@@ -103,7 +103,7 @@ function showMore() {
 function download() {
   const lines = [...answers].flatMap(([at, same]) =>
     data.sample[at].candidates.map((candidate, place) =>
-      [csvCell(data.sample[at].key[0]), csvCell(candidate.key[0]), same[place] ? "same" : "different"].join(),
+      [csvCell(data.sample[at].id), csvCell(candidate.id), same[place] ? "same" : "different"].join(),
     ),
   );
   save("decisions.csv", ["left,right,decision", ...lines, ""].join("\r\n"));
@@ -120,7 +120,6 @@ const totals = { Rows: whole(data.rows), Agreement: percent(data.agreement), Dis
 fill("totals", Object.entries(totals).map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
 fill("findings", data.findings.map((line) => element("p", {}, line)));
 byId("judging").hidden = !data.sample.length;
-byId("download").hidden = data.sample[0]?.key.length > 1; // a decision names each row by one value
 byId("download").onclick = download;
 byId("more").onclick = showMore;
 addEventListener("storage", recallAnswers);
