@@ -39,7 +39,7 @@ class Postings:
         """`key` is that of each of the `rows`, and those are in the order of their blocks."""
         ids = table["id"].to_numpy().take(rows)
         # With blocks numbered, one word has room for the rest of the key and the start of the id.
-        block = np.cumsum(firsts(key >> ORDER_BITS)).view(U64)
+        block = np.cumsum(firsts(key >> ORDER_BITS), dtype=U64)
         id_bits = U64(64 - len(block).bit_length()) - ORDER_BITS
         order = order_by((block << ORDER_BITS | key & _ORDER) << id_bits | ids.view(U64) >> U64(63) - id_bits, ids)
         # A record can post one key twice.

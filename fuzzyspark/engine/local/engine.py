@@ -15,7 +15,7 @@ from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake, require_columns
 from fuzzyspark.engine.local.flow import LocalFlow, as_ready, cores
 from fuzzyspark.engine.local.libraries import ARROW, Library, Series, library_of
-from fuzzyspark.engine.local.spill import Workspace, held
+from fuzzyspark.engine.local.spill import Workspace, held, releasing
 from fuzzyspark.engine.output import Output
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.engine.rows import BLOCK_BITS, PARTITION_BITS, ROW
@@ -90,9 +90,12 @@ class LocalEngine(Engine):
         tables = [parcel.table for parcel in flow.then(partial(_finish, stage)).only(_RESULT).parcels()]
         if not tables:
             return self.empty(output)
-        if ROW in tables[0].column_names and flow.shards > 1:
-            return self._frame(held(_in_row_order(tables), tables[0].schema, self.workspace), output)
-        return self._frame(pa.concat_tables(tables), output)
+        if ROW not in tables[0].column_names or flow.shards == 1:
+            return self._frame(pa.concat_tables(tables), output)
+        pieces = _in_row_order(tables)
+        if self.library is ARROW:  # making a table checks each of its chunks, which would bring them all into memory
+            return held((self._frame(piece, output) for piece in pieces), self.empty(output).schema, self.workspace)
+        return self._frame(held(pieces, tables[0].schema, self.workspace), output)
 
     def small_frame(self, table: pa.Table, output: Output | None = None) -> Frame:
         return self._frame(table, output or output_of(table))
@@ -159,11 +162,12 @@ def _finish(stage: LastStage, shard: int, parts: Parts) -> Iterator[Parcel]:
 
 def _in_row_order(tables: Sequence[pa.Table]) -> Iterator[pa.Table]:
     """Each table holds blocks of rows in order, and the shards were dealt the blocks in turn."""
-    pieces = []
-    for table in tables:
+    pieces, total_bytes = [], 0
+    for table in releasing(tables):
+        total_bytes += table.nbytes
         blocks = table[ROW].to_numpy() >> BLOCK_BITS
         pieces += [(blocks[start], table.slice(start, size)) for start, size in zip(*runs(blocks), strict=True)]
     ordered = [piece for _, piece in sorted(pieces, key=lambda piece: piece[0])]
-    row_size = sum(table.nbytes for table in tables) // max(sum(map(len, tables)), 1) + 1
+    row_size = total_bytes // max(sum(map(len, tables)), 1) + 1
     parts = chunks(np.array(list(map(len, ordered)), np.int64) * row_size, PARTITION_BYTES)
     return as_ready(pa.concat_tables(ordered[part]).combine_chunks for part in parts)

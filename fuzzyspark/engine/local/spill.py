@@ -74,7 +74,9 @@ class Spill:
             with _MAPPINGS_LOCK:
                 _MAPPINGS.add(mapping)
             self._mapped = pa.py_buffer(mapping)
-        return decode_table(self._mapped[held])
+        table = decode_table(self._mapped[held])
+        release_pages()  # reading a header maps the pages around it too
+        return table
 
     @contextmanager
     def _writing(self) -> Iterator[IO[bytes]]:
