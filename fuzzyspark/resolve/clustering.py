@@ -18,6 +18,7 @@ from fuzzyspark.arrays import (
     offsets_of,
     order_by,
     ranges,
+    run_maximum,
     salted,
     table_of,
 )
@@ -144,7 +145,7 @@ class Graph:
         """
         count = len(self.ids)
         components = lowest_connected(count, np.append(self.left, np.arange(count)), np.append(self.right, self.units))
-        members, starts, sizes = members_by_cluster(components)
+        members, starts, sizes = members_by_cluster(components, np.arange(count))
         edges = np.bincount(components[self.left], minlength=count)
         clique = (sizes <= SMALL_COMPONENT) & (2 * edges >= DENSE * sizes * (sizes - 1))
         after, ends = np.arange(1, count + 1), (starts + sizes * clique)[components[members]]
@@ -251,21 +252,22 @@ def _canonical_nodes(
     clusterer: Clusterer, nodes: pa.Table, labels: np.ndarray, pairs: Pairs, pending: np.ndarray
 ) -> np.ndarray:
     """For each label, its canonical node: by the user's ordering, or else the one most like the other rows."""
-    some = np.flatnonzero(pending)
-    keys = [preference(nodes, clusterer.roles.ordering)[some]]
+    members, starts, sizes = members_by_cluster(labels, np.flatnonzero(pending))
+    label, merits = labels[members], [-preference(nodes, clusterer.roles.ordering)[members]]
     if clusterer.roles.typical:
-        members, starts, sizes = members_by_cluster(labels)
-        size, copies = sizes[labels[some]], nodes["copies"].to_numpy()
-        owner, step = ranges(np.zeros(len(some), np.int64), np.minimum(size, TYPICAL_SAMPLE))
-        spread = np.where(size[owner] > TYPICAL_SAMPLE, step * size[owner] // TYPICAL_SAMPLE, step)
-        other = members[starts[labels[some]][owner] + spread]
-        apart = other != some[owner]
-        owner, other = owner[apart], other[apart]
-        likeness = np.bincount(owner, pairs.score("similarity", some[owner], other) * copies[other], len(some))
-        likeness = likeness * (size - 1) / np.maximum(np.bincount(owner, minlength=len(some)), 1) + copies[some]
-        keys += [-pc.binary_length(nodes["text"]).to_numpy()[some], -likeness.round(6)]
-    order = some[np.lexsort([*keys, labels[some]])]
-    best = order[firsts(labels[order])]
+        size, copies = sizes[label], nodes["copies"].to_numpy()
+        sampled = np.minimum(size, TYPICAL_SAMPLE)
+        owner, step = ranges(np.zeros(len(members), np.int64), sampled)
+        other = members[starts[label][owner] + step * size[owner] // sampled[owner]]
+        apart = other != members[owner]
+        owner, other = owner.compress(apart), other.compress(apart)
+        likeness = np.bincount(owner, pairs.score("similarity", members[owner], other) * copies[other], len(members))
+        likeness = likeness * (size - 1) / np.maximum(np.bincount(owner, minlength=len(members)), 1) + copies[members]
+        merits = [likeness.round(6), pc.binary_length(nodes["text"]).to_numpy()[members], *merits]
+    best = np.arange(len(members))
+    for merit in merits:
+        best = best.compress(merit[best] == run_maximum(label[best], merit[best]))
+    best = members[best.compress(firsts(label[best]))]
     canonical = np.zeros(len(labels), np.int64)
     canonical[labels[best]] = best
     return canonical

@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import U64, find, firsts, mix, runs, salted
+from fuzzyspark.arrays import U64, find, first_seen, firsts, mix, runs, salted
 from fuzzyspark.channels import EDGES, ID, LABELS, LINKS
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.errors import LimitError
@@ -27,8 +27,7 @@ def lowest_connected(nodes: int, left: np.ndarray, right: np.ndarray) -> np.ndar
     from scipy.sparse import coo_matrix, csgraph  # slow to import, and lookups do without it
 
     graph = coo_matrix((np.ones(len(left), bool), (left, right)), shape=(nodes, nodes))
-    labels = csgraph.connected_components(graph, directed=False)[1]
-    return find(labels, labels)
+    return first_seen(csgraph.connected_components(graph, directed=False)[1])
 
 
 def links_of(edges: pa.Table, shard: int) -> Iterator[Parcel]:
@@ -93,7 +92,7 @@ def _labels(edges: Flow, task_edges: int, largest: int) -> Flow:
 def _local_labels(links: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     ends = np.concatenate([links["left"].to_numpy(), links["right"].to_numpy()])
     ids = np.sort(ends)
-    ids = ids[firsts(ids)]
+    ids = ids.compress(firsts(ids))
     nodes = find(ends, ids)
     return ids, ids[lowest_connected(len(ids), nodes[: len(links)], nodes[len(links) :])]
 

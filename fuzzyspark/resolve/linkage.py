@@ -29,10 +29,10 @@ class CannotLink:
         return held[~firsts(held, self.tag[order])]
 
 
-def members_by_cluster(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Nodes sorted by cluster, and for each label its start there and its size."""
-    sizes = np.bincount(labels, minlength=len(labels))
-    return order_by(labels), offsets_of(sizes)[:-1], sizes
+def members_by_cluster(labels: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Some nodes sorted by cluster, and for each label its start there and its size."""
+    sizes = np.bincount(labels[nodes], minlength=len(labels))
+    return nodes[order_by(labels[nodes])], offsets_of(sizes)[:-1], sizes
 
 
 def link(
@@ -108,7 +108,9 @@ def _gather_followers(
 
 
 def _mean_strength(labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray, strength: Strength) -> np.ndarray:
-    members, starts, sizes = members_by_cluster(labels)
+    asked = np.zeros(len(labels), bool)
+    asked[ours] = asked[theirs] = True
+    members, starts, sizes = members_by_cluster(labels, np.flatnonzero(asked[labels]))
     every = sizes[ours] * sizes[theirs]
     taken = np.minimum(every, SAMPLED_PAIRS)
     owner, step = ranges(np.zeros(len(ours), np.int64), taken)
