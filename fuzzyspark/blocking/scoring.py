@@ -13,7 +13,8 @@ from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import RECORD_COLUMNS
 from fuzzyspark.comparators.similarity import Comparison, Scorer
 
-BATCH_BYTES = 12_000_000
+BATCH_BYTES = 6_000_000
+COLUMN_BYTES = 16  # what each column of a pair costs beside its text
 
 
 @dataclass
@@ -68,7 +69,7 @@ def scored_in_order(
     left, right = find(left_ids, records["id"].to_numpy()), find(right_ids, partners["id"].to_numpy())
     starts, _ = runs(left)
     sizes = pc.binary_length(records["text"]).to_numpy()[left] + pc.binary_length(partners["text"]).to_numpy()[right]
-    costs = np.add.reduceat(sizes + 40 * len(search.spec.fuzzy), starts) if len(starts) else starts
+    costs = np.add.reduceat(sizes + COLUMN_BYTES * len(search.spec.fuzzy), starts) if len(starts) else starts
     bounds = np.append(starts, len(left))
     for group in list(chunks(costs, batch_bytes or BATCH_BYTES)) or [slice(0, 0)]:
         part = slice(bounds[group.start], bounds[group.stop])

@@ -12,7 +12,7 @@ from rapidfuzz.process import cpdist
 
 from fuzzyspark.arrays import U64, chunks, find, offsets_of, row_sums, salted
 from fuzzyspark.columns import Fuzzy
-from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_same_words
+from fuzzyspark.comparators.alignment import FOUND, MAX_LOOSE_WORDS, SAME, Pairs, Side, pair_same_words
 from fuzzyspark.comparators.base import Evidence
 from fuzzyspark.comparators.comparison import Comparison
 from fuzzyspark.comparators.contradiction import ColumnRoles
@@ -30,7 +30,7 @@ CONFLICT_COST = 0.5  # of a column's score, and of the row's where nothing excus
 CODE_SHARE = 0.5  # of what a column's score lacks is made up by a shared model code
 ALMOST_ONE = 0.9999
 MAX_SPELLED_BYTES = 300
-CHUNK_WORDS = 2_000_000
+CHUNK_WORDS = 1_200_000  # and pairs of words
 
 
 class Scores(NamedTuple):
@@ -61,7 +61,8 @@ class Scorer:
         self._comparators, self._roles = list(dict.fromkeys(comparators)), ColumnRoles(comparators)
         self._comparator_of = np.array(list(map(self._comparators.index, comparators)), np.int16)
         self._value = self._by_column(tokens.cell_hash)
-        self._cost = np.diff(tokens.cell_offsets[np.arange(len(texts) + 1) * len(columns)]) + len(columns)
+        loose = np.clip(tokens.cell_size, 1, MAX_LOOSE_WORDS)
+        self._cost = self._by_column(tokens.cell_size + (loose * loose + 1) // 2).sum(axis=0) + 1
         self._user_weight = np.array([column.weight for column in columns], np.float32)
         self._floors = np.array([column.min_similarity for column in columns], np.float32)
         self._rest_cost = np.array([EXTRA_WORD_COST if column.contains else 1 for column in columns], np.float32)

@@ -55,8 +55,10 @@ class _Records:
         self.first_byte = tokens.offsets[self.first_token]
         self.size = np.diff(self.first_byte)
         self._words = HashTable(salted(tokens.hash, tokens.record))
-        data = tokens.bytes.data.astype(np.int32)
-        self._trigram = data[:-2] | data[1:-1] << 8 | data[2:] << 16  # at each byte
+        self._trigram = tokens.bytes.data[:-2].astype(np.int32)  # at each byte
+        for following in (tokens.bytes.data[1:-1], tokens.bytes.data[2:]):
+            self._trigram <<= 8
+            self._trigram |= following
 
     def _found(self, token: np.ndarray, record: np.ndarray) -> np.ndarray:
         """The share of each token's trigrams that a record has, across the breaks between its words too.

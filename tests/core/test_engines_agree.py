@@ -9,6 +9,7 @@ import pytest
 from local_runs import dirty, people
 
 import fuzzyspark as fs
+from fuzzyspark.api.results import replaying
 from fuzzyspark.settings import GroupSettings, LookupSettings
 
 COLUMNS = ["name", "street", "city"]
@@ -94,6 +95,15 @@ def test_lookups(spark, options):
 def test_groupings(spark, options):
     rows = numbered(dirty(2, PEOPLE, 300) + [(None, None, None)] * 3)
     assert_equal(*(fs.group(table, **options) for table in both(spark, rows)))
+
+
+def test_a_screened_grouping(spark, monkeypatch):
+    monkeypatch.setattr("fuzzyspark.pipeline.groups.LEAST_CANDIDATES", 1)
+    monkeypatch.setattr("fuzzyspark.resolve.screen.LEAST_KEPT", 1)
+    results = [fs.group(table, COLUMNS, shards=5) for table in both(spark, numbered(dirty(2, PEOPLE, 400)))]
+    with replaying(results[0]) as replay:
+        assert replay.trace.resolver.screen
+    assert_equal(*results)
 
 
 def test_a_saved_model(spark):

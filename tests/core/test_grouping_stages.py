@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 import fuzzyspark as fs
 from fuzzyspark.blocking import scoring as batches
 from fuzzyspark.pipeline import group_rows as output
+from fuzzyspark.resolve import clustering
 
 pytestmark = pytest.mark.usefixtures("with_blocking")
 ROWS = dirty(2, people(1, 90), 260) + [(None, None, None)] * 2
@@ -47,6 +48,13 @@ def test_a_small_table_has_every_pair_scored(monkeypatch):
     rng = random.Random(1)
     names = sorted({f"{word(rng)} {word(rng)}" for _ in range(300)})
     assert group(names, threshold=0.5).outcome.counts["scored"] == len(names) * (len(names) - 1) // 2
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.8, "auto"])
+def test_settling_cliques_in_advance_gives_the_groups_that_linkage_does(threshold, monkeypatch):
+    settled = group(ROWS, threshold=threshold).rows
+    monkeypatch.setattr(clustering, "SMALL_COMPONENT", 0)
+    assert_frame_equal(group(ROWS, threshold=threshold).rows, settled)
 
 
 def test_a_chain_does_not_become_one_group_and_the_rest_regroup():
