@@ -1,4 +1,8 @@
-"""Fit the priors to examples: first the score of a pair, and then how each task turns it into log odds."""
+"""Fit the priors to examples: the score of a pair, how each task turns it into log odds, and where matches end.
+
+Users' tables are unlike those that a network was trained on, and it scores them less well. So each network is trained
+without some families of tables, and the later steps see each table as a network that is new to it does.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,25 +12,27 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.examples import Example
-from benchmarks.training.network import trained
-from fuzzyspark.model.boundary import shape_of
+from benchmarks.training.boundaries import fit_boundaries
+from benchmarks.training.network import averaged, trained
 from fuzzyspark.model.competition import COMPETITION_FEATURES, COMPETITION_SIGNS
 from fuzzyspark.model.features import SIGNS
 from fuzzyspark.model.priors import Expert, Priors
-from fuzzyspark.model.weights import Weights, added, sigmoid
+from fuzzyspark.model.weights import Network, Weights, added, sigmoid
 
 # For each expert, what the tables of each shape weigh together within one family.
 LARGE = {"whole": 0.4, "other task": 0.2, "few matches": 0.15, "fewer columns": 0.15, "small": 0.1, "no matches": 0.05}
 LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5, "tiny": 0.1}
+LARGE |= {"loose columns": 0.12, "dirtier": 0.12, "varied": 0.7}
 SMALL = {"tiny": 3.0, "invented": 0.3}
 CARE = 1.5  # in a small table, a wrong match costs so many missed ones
-MEMBERS = {True: 2, False: 5}  # networks that are averaged; more are steadier, and a small table has the time
+SMALL_MEMBERS, LARGE_MEMBERS = 5, 4  # networks that are averaged; more are steadier, but slower
 CLERK = {"contradiction": -2.0}  # set, not fitted: with nothing else to go by, values that conflict are believed
 PAIRS_PER_FAMILY = 10_000
 DECISIONS = {
     "group": ["constant", "score"],
     "lookup": ["constant", *COMPETITION_FEATURES],
 }
+UNDECIDED = {task: {"score": 1} for task in DECISIONS}
 RIDGE = 1e-4
 OFFSET_SPREAD = 2.0  # of a lookup's own boundary, which a run finds for itself
 
@@ -36,6 +42,7 @@ class Chosen:
     """An example's pairs, thinned out to mostly the true ones and their look-alikes, and what each stands for."""
 
     example: Example
+    share: float  # of its family's weight
     costs: np.ndarray  # of getting each of all its pairs wrong
     pairs: np.ndarray
     weights: np.ndarray
@@ -55,47 +62,58 @@ def _chosen_pairs(examples: Sequence[Example], shapes: Mapping[str, float], care
         pairs = np.flatnonzero(rng.random(len(chance)) < chance)
         costs = np.where(example.right, 1, care) * share
         chosen.append(
-            Chosen(example, costs, pairs, costs[pairs] / chance[pairs] / max(right.sum(), interest.sum() / 20, 3))
+            Chosen(example, share, costs, pairs, costs[pairs] / chance[pairs] / max(right.sum(), interest.sum() / 20, 3))
         )
     return chosen
 
 
 def small_expert(invented: Sequence[Example]) -> Expert:
-    expert, _ = _expert(_chosen_pairs(invented, SMALL, CARE), adapts=False)
-    return replace(expert, decisions={task: added(own, CLERK) for task, own in expert.decisions.items()})
+    chosen = _chosen_pairs(invented, SMALL, CARE)
+    score, network = averaged([_member(chosen, seed, adapts=False) for seed in range(SMALL_MEMBERS)])
+    decisions = _decisions(chosen, [Expert(score, UNDECIDED, network)] * len(chosen), adapts=False)
+    return Expert(score, {task: added(own, CLERK) for task, own in decisions.items()}, network)
 
 
-def fit_priors(small: Expert, examples: Sequence[Example]) -> Priors:
-    return Priors(small, *_expert(_chosen_pairs(examples, LARGE), adapts=True))
+def fit_priors(small: Expert, examples: Sequence[Example], siblings: Sequence[Sequence[str]]) -> Priors:
+    """`siblings` lists the families, with those together that resemble each other. The rest are never new."""
+    chosen = _chosen_pairs(examples, LARGE)
+    unseen_by = {family: at % LARGE_MEMBERS for at, families in enumerate(siblings) for family in families}
+    members = [
+        _member([each for each in chosen if unseen_by.get(each.example.family) != seed], seed, adapts=True)
+        for seed in range(LARGE_MEMBERS)
+    ]
+    judges = [members[unseen_by.get(each.example.family, at % LARGE_MEMBERS)] for at, each in enumerate(chosen)]
+    decisions = _decisions(chosen, [Expert(score, UNDECIDED, network) for score, network in judges], adapts=True)
+    priors = [Priors(small, Expert(score, decisions, network), {}) for score, network in [averaged(members), *judges]]
+    tables = [(each.example, own, each.share) for each, own in zip(chosen, priors[1:], strict=True)]
+    return replace(priors[0], boundaries=fit_boundaries(tables))
 
 
-def _expert(chosen: Sequence[Chosen], adapts: bool) -> tuple[Expert, Weights]:
-    """Also the weights of a grouping's shift. Only an expert that `adapts` leaves part of the boundary to each run."""
+def _member(chosen: Sequence[Chosen], seed: int, adapts: bool) -> tuple[Weights, Network]:
+    """Only an expert that `adapts` leaves part of the boundary to each run."""
     rows = [
         (each.example.sample.features.of_pairs[:, each.pairs].T, each.example.right[each.pairs], each.weights)
         for each in chosen
     ]
     tables = np.repeat(np.arange(len(chosen)) * adapts, [len(each.pairs) for each in chosen])
-    score, network = trained(*map(np.concatenate, zip(*rows, strict=True)), tables, MEMBERS[adapts])
-    expert = Expert(score, {task: {"score": 1} for task in DECISIONS}, network)
-    lookup, group = ([each for each in chosen if each.example.prior.task == task] for task in ("lookup", "group"))
-    fitted = _logistic([_group_rows(each, expert, adapts) for each in group], own_offsets=False)
-    decisions = {
-        "group": {name: fitted.pop(name) for name in DECISIONS["group"]},
-        "lookup": _logistic([_lookup_rows(each, expert) for each in lookup], own_offsets=adapts),
+    return trained(*map(np.concatenate, zip(*rows, strict=True)), tables, seed)
+
+
+def _decisions(chosen: Sequence[Chosen], experts: Sequence[Expert], adapts: bool) -> dict[str, Weights]:
+    tables = list(zip(chosen, experts, strict=True))
+    return {
+        task: _logistic([rows(*table) for table in tables if table[0].example.prior.task == task], own_offsets=adapts)
+        for task, rows in (("group", _group_rows), ("lookup", _lookup_rows))
     }
-    return replace(expert, decisions=decisions), fitted
 
 
 Rows = tuple[Mapping[str, np.ndarray], np.ndarray, np.ndarray]  # named features, labels and weights
 
 
-def _group_rows(chosen: Chosen, expert: Expert, adapts: bool) -> Rows:
+def _group_rows(chosen: Chosen, expert: Expert) -> Rows:
     sample, pairs = chosen.example.sample, chosen.pairs
     scores = chosen.example.under(expert).scores(sample.features)
     named = {name: (scores if name == "score" else sample.features.named(name))[pairs] for name in DECISIONS["group"]}
-    shape = shape_of(scores[sample.open], sample.records) if adapts else {}
-    named |= {name: np.full(len(pairs), value) for name, value in shape.items()}
     return named, chosen.example.right[pairs], chosen.weights
 
 

@@ -64,6 +64,13 @@ LAYOUTS = {
     "home": ["address", "street", "street town zip", "flat house town zip", "flat house town"],
     "value": ["word", "word", "code", "note", "email"],
 }
+# The columns that name a thing, and those of which some follow. Commas part alternatives.
+VARIED_LAYOUTS = {
+    "person": ("name,first last", "born town zip street phone email id,born town email,year+month+day town"),
+    "firm": ("name", "street town zip phone,address phone"),
+    "product": ("title", "brand code good variant"),
+    "work": ("title,title maker", "class town"),
+}
 
 
 class Inventor(Typist):
@@ -122,6 +129,7 @@ class Inventor(Typist):
             "last": last,
             "name": self.choices(forms, [12, 2, 1, 1])[0].format(first, last),
             "born": born,
+            **dict(zip(("year", "month", "day"), born.split("-"), strict=True)),
             "phone": self.choice(["{}{}{}", "({}) {}-{}", "+1 {} {} {}"]).format(phone[:3], phone[3:6], phone[6:]),
             "email": self.slip(person["email"], 0.04),
             "id": self.slip(person["id"], 0.04, DIGITS),
@@ -206,11 +214,19 @@ class Inventor(Typist):
         email = self.slip(value["email"].lower(), 0.4) + ".example"
         return {"word": self.slip(value["word"], 0.6), "code": code, "note": note, "email": email}
 
-    def table(self, subject: str, things: int) -> Labelled:
-        """A grouping, in which the first row of each entity is the cleanest."""
+    def table(self, subject: str, things: int, varied: bool = False) -> Labelled:
+        """A grouping, in which the first row of each entity is the cleanest.
+
+        A `varied` one has any of its subject's columns, may have no relatives, and may be far cleaner or dirtier.
+        """
         make: Callable[..., Thing] = getattr(self, subject)
         columns, noise = self.choice(LAYOUTS[subject]).split(), self.uniform(0.5, 1.6)
         related, repeated = self.uniform(0.1, 0.6), self.choice([0.3, 0.5, 0.6] if things < 30 else [0.03, 0.15, 0.5])
+        if varied:
+            names, others = (self.choice(each.split(",")).split() for each in VARIED_LAYOUTS[subject])
+            columns = names + self.sample(others, self.randint(1, min(len(others), 4)))
+            columns = " ".join(columns).replace("+", " ").split()
+            noise, related, repeated = 2 ** self.uniform(-1, 2), related * self.randint(0, 1), self.uniform(0.2, 0.9) ** 2
         blanks = self.choice([0, 0, 0.05, 0.15, 0.3]) * (len(columns) > 2)
         self.towns = [self.word("places") for _ in range(self.choice([0, 1 + things // 4, 1 + things // 20]))]
         made, rows, seen = [make()], [], set()

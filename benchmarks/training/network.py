@@ -1,5 +1,7 @@
 """Train the monotone network by projected Adam."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fuzzyspark.model.features import FEATURES, SIGNS
@@ -12,29 +14,31 @@ OFFSET_DECAY = 0.1
 LEAST_OFFSET_SHARE = 2e-4  # keeps a tiny table, which can fit no boundary of its own, from having an offset here
 
 
-def trained(
-    x: np.ndarray, y: np.ndarray, weights: np.ndarray, tables: np.ndarray, members: int
-) -> tuple[Weights, Network]:
+def trained(x: np.ndarray, y: np.ndarray, weights: np.ndarray, tables: np.ndarray, seed: int) -> tuple[Weights, Network]:
     """The linear part and the hidden units. Each table has an offset of its own, since each run finds that itself."""
     centre, scale = x.mean(axis=0), x.std(axis=0)
     scale[scale < 1e-6] = np.inf
     x = ((x - centre) / scale).astype(np.float32)
 
     def named(vector: np.ndarray, bias: float) -> Weights:
-        raw = vector / scale / members
-        return added(dict(zip(FEATURES, raw, strict=True)), {"constant": bias / members - raw @ centre})
+        raw = vector / scale
+        return added(dict(zip(FEATURES, raw, strict=True)), {"constant": bias - raw @ centre})
 
-    score: Weights = {"network": 1}
+    hidden, biases, output, linear, constant, _ = _parameters(x, y, weights / weights.sum(), tables, seed)
     units: tuple[list[Weights], list[Weights]] = [], []
-    for seed in range(members):
-        hidden, biases, output, linear, constant, _ = _member(x, y, weights / weights.sum(), tables, seed)
-        score = added(score, named(linear, constant[0]))
-        for unit in np.flatnonzero(output > 1e-3):
-            units[unit % 2].append(named(hidden[:, unit] * output[unit], biases[unit] * output[unit]))
-    return score, Network(tuple(units[0]), tuple(units[1]))
+    for unit in np.flatnonzero(output > 1e-3):
+        units[unit % 2].append(named(hidden[:, unit] * output[unit], biases[unit] * output[unit]))
+    return {"network": 1, **named(linear, constant[0])}, Network(tuple(units[0]), tuple(units[1]))
 
 
-def _member(x: np.ndarray, y: np.ndarray, weights: np.ndarray, tables: np.ndarray, seed: int) -> list[np.ndarray]:
+def averaged(members: Sequence[tuple[Weights, Network]]) -> tuple[Weights, Network]:
+    score, network = {}, Network()
+    for own, units in members:
+        score, network = added(own, score, 1 / len(members)), network + units.scaled(1 / len(members))
+    return {**score, "network": 1}, network
+
+
+def _parameters(x: np.ndarray, y: np.ndarray, weights: np.ndarray, tables: np.ndarray, seed: int) -> list[np.ndarray]:
     rng, signs = np.random.default_rng(seed), np.array(list(SIGNS.values()))
     shape, side = (len(signs), UNITS), np.where(np.arange(UNITS) % 2, -1, 1).astype(np.float32)
     start = rng.normal(0, 0.1, shape) * (rng.random(shape) < 0.5)

@@ -1,4 +1,4 @@
-"""Labelled tables, and the same data in other shapes: the other task, fewer rows, fewer columns, fewer matches."""
+"""Labelled tables, and the same data in other shapes: the other task, fewer rows, columns or matches, or more dirt."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -75,6 +75,45 @@ class Labelled:
         ]
         return replace(self, columns=[self.columns[index] for index in (0, *sorted(kept))])
 
+    def with_loose_columns(self, rng: Generator) -> "Labelled":
+        """A grouping with more columns, on which the rows of one entity agree only some of the time."""
+        entity, loose = pd.factorize(self.rows["entity"])[0], {}
+        words = self.rows[self.columns].stack().astype(str).str.findall(r"[^\W\d]{4,}").explode().dropna().to_numpy()
+        for at in range(rng.integers(1, 4)):
+            count = int(10 ** rng.uniform(0.7, 3.3))
+            values = rng.choice(words, count) if len(words) and rng.random() < 0.4 else rng.integers(1, 3 * count, count)
+            own, other = rng.choice(values, len(entity))[entity], rng.choice(values, len(entity))
+            loose[f"loose {at}"] = np.where(rng.random(len(entity)) < rng.uniform(0.3, 1), own, other).astype(str)
+        return replace(self, columns=[*self.columns, *loose], rows=self.rows.assign(**loose))
+
+    def spoilt(self, rng: Generator) -> "Labelled":
+        """A grouping in which many values are blank or mistyped, or have strayed into the first column."""
+        rows, first = self.rows.astype(dict.fromkeys(self.columns, "string")), self.columns[0]
+        blanks, slips, strays = rng.uniform(0, [0.25, 0.4, 0.2]) * [len(self.columns) > 2, 1, rng.random() < 0.3]
+        for column in self.columns:
+            blank, slipped, strayed = rng.random((3, len(rows))) < np.array([[blanks], [slips], [strays]])
+            rows.loc[slipped, column] = rows.loc[slipped, column].map(lambda v: _mistyped(v, rng), na_action="ignore")
+            if column != first:
+                rows.loc[strayed, first] = rows[first].str.cat(rows[column], sep=" ", na_rep="")[strayed]
+                blank |= strayed
+            rows.loc[blank, column] = pd.NA
+        return replace(self, rows=rows)
+
+
+def _mistyped(value: str, rng: Generator) -> str:
+    """With a character lost, or replaced by another of the value's own, once or twice."""
+    for _ in range(rng.integers(1, 3) if len(value) > 3 else 0):
+        at, other = rng.integers(len(value), size=2)
+        value = value[:at] + value[other] * int(rng.random() < 0.7) + value[at + 1 :]
+    return value
+
+
+def roughened(group: Labelled, rng: Generator) -> Iterator[tuple[str, Labelled]]:
+    """A grouping with loose columns and one with more dirt. Either may have few matches, or become a lookup."""
+    for shape, change in (("loose columns", Labelled.with_loose_columns), ("dirtier", Labelled.spoilt)):
+        data = change(group.thinned(rng, rng.choice([0.15, 1, 1])), rng)
+        yield shape, data.as_lookup(rng, rng.uniform(0.3, 0.9)) if rng.random() < 0.35 else data
+
 
 def shapes(data: Labelled, rng: Generator, rows: int) -> Iterator[tuple[str, Labelled]]:
     """A set as it is, cut down to about `rows`, and then in other shapes."""
@@ -94,3 +133,4 @@ def shapes(data: Labelled, rng: Generator, rows: int) -> Iterator[tuple[str, Lab
         yield "fewer columns", data.narrowed(rng).at_most(rng, rows // 2 if data.reference is not None else rows)
     small = group.at_most(rng, 150)
     yield "small", small if data.reference is None else small.as_lookup(rng, 0.85)
+    yield from roughened(group.at_most(rng, rows), rng)

@@ -7,17 +7,16 @@ mistakes, so they show which kinds of pair go wrong, but not how often. The answ
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
 
-from fuzzyspark.model.boundary import SHIFTS, posterior
+from fuzzyspark.model.boundary import SHIFTS
 from fuzzyspark.model.columns import ramp
 from fuzzyspark.model.model import BAR, Model
 from fuzzyspark.model.questions import SHIFT_SPREAD, most_telling
 from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.saved import Lesson
-from fuzzyspark.model.weights import sigmoid
+from fuzzyspark.model.weights import sigmoid, softmax
 
+LOG_PRIOR = -np.square(SHIFTS / SHIFT_SPREAD) / 2
 WRONG_ANSWERS = 0.06
 WEIGHT_SPREAD = 1.8  # of what errors in the weights add to a pair's log odds
 # The log of how much likelier a mistake is to be reported than a right answer, and how often that is so.
@@ -74,8 +73,8 @@ def _chance_of_fair_sample(odds: np.ndarray, same: np.ndarray) -> float:
 
     And a fair sample confirms the model somewhere.
     """
-    prior, accepted = -np.square(SHIFTS / SHIFT_SPREAD) / 2, np.where(odds > BAR, 1, -1)
-    evidence = [logsumexp(prior + _log_likelihoods(odds - bias * accepted, same)) for bias in BIASES]
+    accepted = np.where(odds > BAR, 1, -1)
+    evidence = [np.logaddexp.reduce(LOG_PRIOR + _log_likelihoods(odds - bias * accepted, same)) for bias in BIASES]
     confirmed = (same == (odds > BAR)).sum()
     return float(softmax(evidence + np.log(list(BIASES.values())))[0] * (1 - 0.5**confirmed))
 
@@ -111,6 +110,8 @@ class _Regression:
 
     def fitted(self, pairs: np.ndarray, labels: np.ndarray, weights: np.ndarray, noise: float) -> np.ndarray:
         """The change, in standard deviations of its prior."""
+        from scipy.optimize import minimize  # slow to import, and most runs have no answers
+
         matrix = np.c_[np.full(len(pairs), SHIFT_SPREAD), (self.sample.matrix[pairs] - self.centre) * self.scale]
 
         def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
@@ -130,7 +131,7 @@ class _Regression:
 
 def _lesson(before: Standing, after: Standing, answers: Answers, count: int) -> Lesson:
     was, now = before.odds > BAR, after.odds > BAR
-    belief = posterior(_log_likelihoods(after.every[answers.pairs], answers.same), SHIFT_SPREAD)
+    belief = softmax(LOG_PRIOR + _log_likelihoods(after.every[answers.pairs], answers.same))
     doubt = round(float(np.sqrt(belief @ np.square(SHIFTS))), 2)
     low, high = SHIFTS[np.searchsorted(np.cumsum(belief), [0.025, 0.975])]
     shifts = 0, min(low, 0), max(high, 0)

@@ -51,7 +51,6 @@ COLUMN_SIGNS = {
     "conflict": -1,
 }
 FEATURES, COLUMN_FEATURES = tuple(SIGNS), tuple(COLUMN_SIGNS)
-PLAUSIBLE_TEXT, PLAUSIBLE_RARITY, PLAUSIBLE_DOUBT = 0.8, 1.3, 0.25
 
 
 class Features:
@@ -164,16 +163,6 @@ class Features:
     def contradicted(self) -> np.ndarray:
         """1 where a clerk would be sure that the values name different things."""
         return ramp(self.comparison.contradiction, 0.5, 0.8) * self.columns.narrow
-
-    @cached_property
-    def plausible(self) -> np.ndarray:
-        """Whether the telling text agrees, is more than enough to single a record out, and has nothing against it.
-
-        Pairs of people never are: their relatives and namesakes look like that too.
-        """
-        against = np.max([self.named(name) for name in ("sparse", "different_name", "text_conflict", "people")], axis=0)
-        agrees = (self.named("weakest_text") > PLAUSIBLE_TEXT) & (self.named("rarity") >= PLAUSIBLE_RARITY)
-        return agrees & (np.maximum(against, self.named("address_conflict")) < PLAUSIBLE_DOUBT)
 
     @cached_property
     def shortfall(self) -> np.ndarray:

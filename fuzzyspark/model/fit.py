@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyspark.blocking.scoring import Batch
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.model.answers import Answers, taught
-from fuzzyspark.model.boundary import group_shift, lookup_shift
+from fuzzyspark.model.boundary import evidence_of, mean_shift
 from fuzzyspark.model.discriminant import discriminant
 from fuzzyspark.model.frequent_words import frequent_words
 from fuzzyspark.model.model import Model
@@ -40,14 +40,19 @@ def untrained(batch: Batch, drawn: np.ndarray, search: Search) -> tuple[Model, S
 
 def fit(prior: Model, sample: Sample, answers: Answers | None = None, priors: Priors | None = None) -> Model:
     priors = priors or shipped_priors()
-    prior = wary_of_relatives(prior, sample)
-    model, prior_scores = _placed(prior, sample, priors), prior.scores(sample.features)
-    for _ in range(ROUNDS):
-        model = _placed(discriminant(prior, prior_scores, sample, sample.standing(model)), sample, priors)
-    model = with_fitted_veto(model, sample)
+    model = with_fitted_veto(_placed(self_trained(prior, sample, priors), sample, priors), sample)
     if answers is not None and len(answers.pairs):
         model = taught(model, sample, answers)
     return replace(model, note=_note(model, sample.standing(model)))
+
+
+def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
+    """With the table's own weights, but not yet its boundary."""
+    model = prior = wary_of_relatives(prior, sample)
+    prior_scores = prior.scores(sample.features)
+    for _ in range(ROUNDS):
+        model = discriminant(prior, prior_scores, sample, sample.standing(_placed(model, sample, priors)))
+    return model
 
 
 def calibrate(prior: Model, sample: Sample) -> Model:
@@ -57,14 +62,10 @@ def calibrate(prior: Model, sample: Sample) -> Model:
 
 
 def _placed(model: Model, sample: Sample, priors: Priors) -> Model:
-    standing = sample.standing(model)
+    shift = mean_shift(evidence_of(model.task, sample, sample.standing(model)), priors.boundaries[model.task])
     if model.task == "group":
-        plausible = sample.features.plausible[standing.pairs]
-        shift = group_shift(standing.scores, standing.odds, plausible, sample.records, priors.group_shift)
         # Lone words that look alike bear each other out in nothing.
         shift = min(shift, shift * sample.features.columns.corroborated)
-    else:
-        shift = lookup_shift(standing.odds, standing.runners_up, standing.next_scores)
     withheld = {name: -share * max(shift, 0) for name, share in NO_BENEFIT[model.task].items()}
     return replace(model, decision=added(model.decision, {"constant": shift, **withheld}))
 

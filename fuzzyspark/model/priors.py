@@ -27,7 +27,7 @@ class Priors:
 
     small: Expert
     large: Expert
-    group_shift: Weights  # of `boundary.shape_of`
+    boundaries: Mapping[str, Weights]  # for each task, of `boundary.evidence_of`
 
     def for_size(self, records: int) -> Expert:
         small = round(1 / (1 + (records / SMALL_TABLE) ** 2), 2)
@@ -48,4 +48,4 @@ def shipped_priors() -> Priors:
     small, large = (
         Expert(**stored[size] | {"network": network_of(stored[size]["network"])}) for size in ("small", "large")
     )
-    return Priors(small, large, stored["group_shift"])
+    return Priors(small, large, stored["boundaries"])

@@ -1,7 +1,8 @@
 """Choose the pairs whose answers would teach a model most."""
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy.special import ndtri
 
 from fuzzyspark.model.model import BAR, ceiling
 from fuzzyspark.model.sample import Sample, Standing
@@ -21,7 +22,7 @@ def most_telling(
     # Steps of the golden ratio fill the unit interval evenly.
     levels = (0.5 + np.arange(min(count, len(odds))) * (np.sqrt(5) - 1) / 2) % 1
     chosen, taken = [], np.zeros(len(odds), bool)
-    for target in BAR + spread * ndtri(0.03 + 0.94 * levels):
+    for target in (BAR + spread * NormalDist().inv_cdf(0.03 + 0.94 * level) for level in levels):
         if taken.all():
             break
         chosen.append(pair := int(np.where(taken, np.inf, np.abs(odds - target)).argmin()))

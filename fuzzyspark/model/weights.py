@@ -14,6 +14,11 @@ def sigmoid(odds: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
 
 
+def softmax(log_density: np.ndarray) -> np.ndarray:
+    density = np.exp(log_density - log_density.max())
+    return density / density.sum()
+
+
 def weigh(weights: Weights, names: Sequence[str], features: np.ndarray) -> np.ndarray:
     """Not a matrix product, whose rounding would depend on the other pairs in the batch."""
     total = np.zeros(features.shape[1])
