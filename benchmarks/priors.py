@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
-from itertools import chain
+from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import mean
 
@@ -35,6 +35,8 @@ ROWS = 1_200  # of a set's input
 COLLECTION_ROWS, RESHAPED_MEMBERS = 250, 5
 SUBJECTS = ["person", "person", "person", "firm", "firm", "product", "product", "work", "work", "home", "home", "value"]
 INVENTED = {"tiny": (1_680, 2, 14), "invented": (96, 30, 900)}  # how many tables, of how few and how many things
+VARIED, VARIED_ROWS = (90, 100, 3_000), 4_000
+VARIED_SUBJECTS = ["person", "person", "person", "firm", "product", "work"]
 
 
 def examples_of(family: str, members: Sequence[Path]) -> list[Example]:
@@ -42,7 +44,7 @@ def examples_of(family: str, members: Sequence[Path]) -> list[Example]:
     for at, folder in enumerate(members):
         rng = np.random.default_rng(zlib.crc32(folder.name.encode()))
         for shape, data in shapes(Labelled.read(folder), rng, ROWS if len(members) == 1 else COLLECTION_ROWS):
-            if len(data.rows) and (shape == "whole" or at % RESHAPED_MEMBERS == 0):
+            if len(data.rows) and (shape in ("full size", "whole") or at % RESHAPED_MEMBERS == 0):
                 examples.append(Example.of(family, shape, data))
     return examples
 
@@ -55,6 +57,19 @@ def invented_examples(vocabulary: Path) -> list[Example]:
             data = data.as_lookup(rng, present=0.6) if turn % 2 else data
             if len(data.rows):
                 examples.append(Example.of(f"invented {SUBJECTS[at]}", shape, data))
+    return examples
+
+
+def varied_examples(vocabulary: Path) -> list[Example]:
+    """Larger invented tables, in which the columns, the dirt and the share of matches all vary widely."""
+    inventor, rng, examples = Inventor(vocabulary, seed=1), np.random.default_rng(1), []
+    count, fewest, most = VARIED
+    for subject in islice(cycle(VARIED_SUBJECTS), count):
+        data = inventor.table(subject, int(fewest * (most / fewest) ** rng.random()), varied=True)
+        data = data.with_loose_columns(rng) if rng.random() < 0.3 else data
+        data = (data.spoilt(rng) if rng.random() < 0.4 else data).at_most(rng, VARIED_ROWS)
+        data = data.as_lookup(rng, rng.uniform(0.1, 0.95)) if rng.random() < 0.35 else data
+        examples.append(Example.of(f"varied {subject}", "varied", data))
     return examples
 
 
@@ -89,18 +104,20 @@ def main() -> None:
     args = parser.parse_args()
     found = {folder: labelled.discover([folder]) for folder in args.folders}
     sets = {name: members for each in found.values() for name, members in each.items()}
+    siblings = [tuple(listed.split(",")) for listed in args.siblings]
+    siblings += [(name,) for name in sets if name not in chain(*siblings)]
     with ProcessPoolExecutor(args.processes) as pool:
-        invented, real = pool.submit(invented_examples, args.vocabulary), pool.map(examples_of, sets, sets.values())
-        examples = [*chain.from_iterable(real), *invented.result()]
+        invented, varied = (pool.submit(make, args.vocabulary) for make in (invented_examples, varied_examples))
+        real = pool.map(examples_of, sets, sets.values())
+        examples = [*chain.from_iterable(real), *invented.result(), *varied.result()]
         small = small_expert(invented.result())
         if args.write:
-            PRIORS.write_text(as_json(fit_priors(small, examples)))
+            PRIORS.write_text(as_json(fit_priors(small, examples, siblings)))
 
-        families = {name: (name,) for name in sets}
-        families |= {name: tuple(listed.split(",")) for listed in args.siblings for name in listed.split(",")}
         scored = {}
-        for family in dict.fromkeys(families.values()) if args.left_out else ():
-            priors = fit_priors(small, [each for each in examples if each.family not in family])
+        for family in siblings if args.left_out else ():
+            rest = [each for each in examples if each.family not in family]
+            priors = fit_priors(small, rest, [other for other in siblings if other != family])
             scored |= {name: pool.submit(figures, sets[name], priors, args.answers) for name in family}
         for folder, named in found.items() if scored else ():
             table = pd.DataFrame({name: scored[name].result() for name in named}).T.rename_axis(columns=folder.name)

@@ -22,7 +22,7 @@ from fuzzyspark.model.weights import Network, Weights, added, sigmoid
 # For each expert, what the tables of each shape weigh together within one family.
 LARGE = {"whole": 0.4, "other task": 0.2, "few matches": 0.15, "fewer columns": 0.15, "small": 0.1, "no matches": 0.05}
 LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5, "tiny": 0.1}
-LARGE |= {"loose columns": 0.12, "dirtier": 0.12, "varied": 0.7}
+LARGE |= {"loose columns": 0.05, "dirtier": 0.12, "varied": 0.5, "full size": 0.25}
 SMALL = {"tiny": 3.0, "invented": 0.3}
 CARE = 1.5  # in a small table, a wrong match costs so many missed ones
 SMALL_MEMBERS, LARGE_MEMBERS = 5, 4  # networks that are averaged; more are steadier, but slower
@@ -62,7 +62,9 @@ def _chosen_pairs(examples: Sequence[Example], shapes: Mapping[str, float], care
         pairs = np.flatnonzero(rng.random(len(chance)) < chance)
         costs = np.where(example.right, 1, care) * share
         chosen.append(
-            Chosen(example, share, costs, pairs, costs[pairs] / chance[pairs] / max(right.sum(), interest.sum() / 20, 3))
+            Chosen(
+                example, share, costs, pairs, costs[pairs] / chance[pairs] / max(right.sum(), interest.sum() / 20, 3)
+            )
         )
     return chosen
 

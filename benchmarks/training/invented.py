@@ -226,7 +226,11 @@ class Inventor(Typist):
             names, others = (self.choice(each.split(",")).split() for each in VARIED_LAYOUTS[subject])
             columns = names + self.sample(others, self.randint(1, min(len(others), 4)))
             columns = " ".join(columns).replace("+", " ").split()
-            noise, related, repeated = 2 ** self.uniform(-1, 2), related * self.randint(0, 1), self.uniform(0.2, 0.9) ** 2
+            noise, related, repeated = (
+                2 ** self.uniform(-1, 2),
+                related * self.randint(0, 1),
+                self.uniform(0.2, 0.9) ** 2,
+            )
         blanks = self.choice([0, 0, 0.05, 0.15, 0.3]) * (len(columns) > 2)
         self.towns = [self.word("places") for _ in range(self.choice([0, 1 + things // 4, 1 + things // 20]))]
         made, rows, seen = [make()], [], set()

@@ -14,7 +14,9 @@ OFFSET_DECAY = 0.1
 LEAST_OFFSET_SHARE = 2e-4  # keeps a tiny table, which can fit no boundary of its own, from having an offset here
 
 
-def trained(x: np.ndarray, y: np.ndarray, weights: np.ndarray, tables: np.ndarray, seed: int) -> tuple[Weights, Network]:
+def trained(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, tables: np.ndarray, seed: int
+) -> tuple[Weights, Network]:
     """The linear part and the hidden units. Each table has an offset of its own, since each run finds that itself."""
     centre, scale = x.mean(axis=0), x.std(axis=0)
     scale[scale < 1e-6] = np.inf

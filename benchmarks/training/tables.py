@@ -81,7 +81,9 @@ class Labelled:
         words = self.rows[self.columns].stack().astype(str).str.findall(r"[^\W\d]{4,}").explode().dropna().to_numpy()
         for at in range(rng.integers(1, 4)):
             count = int(10 ** rng.uniform(0.7, 3.3))
-            values = rng.choice(words, count) if len(words) and rng.random() < 0.4 else rng.integers(1, 3 * count, count)
+            values = (
+                rng.choice(words, count) if len(words) and rng.random() < 0.4 else rng.integers(1, 3 * count, count)
+            )
             own, other = rng.choice(values, len(entity))[entity], rng.choice(values, len(entity))
             loose[f"loose {at}"] = np.where(rng.random(len(entity)) < rng.uniform(0.3, 1), own, other).astype(str)
         return replace(self, columns=[*self.columns, *loose], rows=self.rows.assign(**loose))
@@ -116,7 +118,8 @@ def roughened(group: Labelled, rng: Generator) -> Iterator[tuple[str, Labelled]]
 
 
 def shapes(data: Labelled, rng: Generator, rows: int) -> Iterator[tuple[str, Labelled]]:
-    """A set as it is, cut down to about `rows`, and then in other shapes."""
+    """A set as it is, then cut down to about `rows`, and then in other shapes."""
+    yield "full size", data
     group = data if data.reference is None else data.as_group()
     whole = data.at_most(rng, rows if data.reference is not None else 3 * rows)
     yield "whole", whole

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzyspark.model.boundary import SHIFTS
 from fuzzyspark.model.columns import ramp
 from fuzzyspark.model.model import BAR, Model
 from fuzzyspark.model.questions import SHIFT_SPREAD, most_telling
@@ -16,6 +15,7 @@ from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.saved import Lesson
 from fuzzyspark.model.weights import sigmoid, softmax
 
+SHIFTS = np.linspace(-8, 8, 65)  # that answers can make, in log odds
 LOG_PRIOR = -np.square(SHIFTS / SHIFT_SPREAD) / 2
 WRONG_ANSWERS = 0.06
 WEIGHT_SPREAD = 1.8  # of what errors in the weights add to a pair's log odds

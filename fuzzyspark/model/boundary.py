@@ -5,51 +5,70 @@ curve over the possible shifts. The priors weigh the curves into a log density, 
 continuous in the scores, and it goes to 0 as the sample shrinks.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.weights import Weights, sigmoid, softmax
 
 STEP = 0.25
-SHIFTS = np.arange(-8, 8 + STEP, STEP)
+# However little a table shows of any match, it may hold a few clear ones. A lookup's runners-up give it more to go by.
+STRICTEST = {"group": -1.5, "lookup": -2.75}
+MOST_LENIENT = 6.0
+SHIFTS = np.arange(min(STRICTEST.values()), MOST_LENIENT + STEP, STEP)
+PRIOR = {"leniency": SHIFTS, "size": SHIFTS**2}  # together, a normal distribution
 LEVELS = np.arange(-20, 20 + STEP, STEP)  # of log odds
 PAST = LEVELS + SHIFTS[:, None]  # how far each shift puts each level past the boundary
+NEAR, ABOVE = np.exp(-np.square(PAST / 0.8) / 2), sigmoid(2 * PAST)  # soft counts of pairs at the boundary, and past it
 MOST_INPUTS = 1_500
-HALF_TRUST = 25  # input records or likely pairs, at which the evidence counts half
+HALF_TRUST = 25  # input records or likely pairs, at which half of the shift is made
+REMOTE = -6.0  # the log odds below which a pair is no witness
 FEW_PAIRS, FEW_PAIRS_PER_RECORD = 5, 0.002  # lower counts than these are noise
 UNSEEN_DECOY = 0.7  # a runner-up that the search passed over, as a share of the usual one that it found
 DUPLICATE_SCORE, DUPLICATE_SHARE = 0.5, 0.08  # so many runners-up this good show that the reference has duplicates
 
-Evidence = dict[str, np.ndarray]
+Curves = dict[str, np.ndarray]
 
 
-def mean_shift(evidence: Evidence, weights: Weights) -> float:
-    return float(SHIFTS @ softmax(sum(weight * evidence[name] for name, weight in weights.items())))
+@dataclass(frozen=True)
+class Evidence:
+    witnesses: float
+    shifts: np.ndarray
+    curves: Curves
+
+    @property
+    def trust(self) -> float:
+        return self.witnesses**2 / (self.witnesses**2 + HALF_TRUST**2)
+
+    def shift(self, weights: Weights) -> float:
+        log_density = np.sum([weight * self.curves[name] for name, weight in weights.items()], axis=0)
+        return float(self.trust * self.shifts @ softmax(log_density))
 
 
 def evidence_of(task: str, sample: Sample, standing: Standing) -> Evidence:
     witnesses, curves = (_of_grouping if task == "group" else _of_lookup)(sample, standing)
-    trust = witnesses**2 / (witnesses**2 + HALF_TRUST**2)
-    return {"size": SHIFTS**2, **{name: trust * curve for name, curve in {"leniency": SHIFTS, **curves}.items()}}
+    allowed = STRICTEST[task] <= SHIFTS
+    return Evidence(witnesses, SHIFTS[allowed], {name: curve[allowed] for name, curve in (PRIOR | curves).items()})
 
 
-def _of_grouping(sample: Sample, standing: Standing) -> tuple[float, Evidence]:
+def _of_grouping(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     """Matches end where pairs are few, with many above. And the more records have a duplicate, the likelier each is."""
     pairs, few = _histogram(standing.odds), FEW_PAIRS + FEW_PAIRS_PER_RECORD * sample.records
-    near, above = _bell(PAST), sigmoid(2 * PAST)
-    density = np.log(near @ pairs + few)
+    density = np.log(NEAR @ pairs + few)
     # A gap has pairs on both sides. The emptiness above the best pairs is none.
     rim = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
     closest = _histogram(_closest(sample, standing))
     texts = _histogram(standing.odds, sample.features.named("weakest_text")[standing.pairs])
-    return sigmoid(standing.odds + 6).sum(), {
+    curves = {
         "density": density,
-        "density_above": np.log(_bell(PAST - 2) @ pairs + few),
         "gap": rim - density,
-        "matches": np.log(above @ pairs + few),
-        "matched_share": _integral(above @ closest / (closest.sum() + FEW_PAIRS)),
-        "agreeing_text": _integral((near @ texts + few * texts.sum() / max(pairs.sum(), 1)) / (near @ pairs + few)),
+        "matches": np.log(ABOVE @ pairs + few),
+        "density_of_closest": np.log(NEAR @ closest + few),
+        "matched_share": _integral(ABOVE @ closest / (closest.sum() + FEW_PAIRS)),
+        "agreeing_text": _integral((NEAR @ texts + few * texts.sum() / max(pairs.sum(), 1)) / (NEAR @ pairs + few)),
     }
+    return sigmoid(standing.odds - REMOTE).sum(), curves
 
 
 def _closest(sample: Sample, standing: Standing) -> np.ndarray:
@@ -61,7 +80,7 @@ def _closest(sample: Sample, standing: Standing) -> np.ndarray:
     return odds[order][np.unique(records[order], return_index=True)[1]]
 
 
-def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Evidence]:
+def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     """A runner-up is a decoy: it shows what would have been found if the input had no match, be that a relative or a
     sister firm. A shift says how many inputs have a match, and so how many of the best candidates are wrong. It is the
     right shift if those wrong ones score as the decoys do.
@@ -77,24 +96,19 @@ def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Evidence]:
     room = (matched - sigmoid(best + mixed) - matched * passing).sum(axis=1) / count
     # A duplicate of the right row is no decoy, and no reason to be strict.
     duplicates = np.tanh(sigmoid(2 * (standing.next_scores[some] - DUPLICATE_SCORE)).sum() / count / DUPLICATE_SHARE)
-    return len(standing.odds), {
+    curves = {
         "few_decoys": _integral(np.maximum(room, 0)),
-        "many_decoys": _integral(np.minimum(room, 0)),
         "doubt": doubt.sum(axis=1) / count,
         "matches": np.log(share + 0.01),
         "lead": _integral(doubt @ standing.clearness[some] / (doubt.sum(axis=1) + 1)),
         "duplicates": duplicates * SHIFTS,
-        "believed": sigmoid(2 * best).sum() / count * np.minimum(SHIFTS, 0),
         "prose": sample.features.columns.prose * SHIFTS,
     }
+    return len(standing.odds), curves
 
 
 def _histogram(odds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     return np.bincount(np.searchsorted(LEVELS[:-1] + STEP / 2, odds), weights, len(LEVELS))
-
-
-def _bell(distance: np.ndarray) -> np.ndarray:
-    return np.exp(-np.square(distance / 0.8) / 2)
 
 
 def _integral(slope: np.ndarray) -> np.ndarray:

@@ -4,8 +4,6 @@ This is linear discriminant analysis, which unlike naive Bayes does not count co
 """
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import lsq_linear
 
 from fuzzyspark.model.model import Model
 from fuzzyspark.model.sample import Sample, Standing
@@ -17,6 +15,7 @@ RIDGE = 0.003
 SHARPNESS = 2.0  # of the pseudo-labels, which would teach nothing new if they were the model's own probabilities
 DEPTH = 5.0  # how far below the boundary, in log odds, a pair is still a near miss to learn from
 BLANK_COST = 2.0
+MOST_PIVOTS = 50
 
 
 def discriminant(prior: Model, prior_scores: np.ndarray, sample: Sample, standing: Standing) -> Model:
@@ -33,15 +32,30 @@ def discriminant(prior: Model, prior_scores: np.ndarray, sample: Sample, standin
     matrix, both = sample.matrix, (ours + theirs) / 2
     means = np.stack([ours @ matrix, theirs @ matrix])
     gap = means[0] - means[1]
-    root = cholesky((matrix.T * both) @ matrix - means.T @ means / 2 + RIDGE * np.eye(len(gap)))
-    bounds = np.where(sample.signs > 0, 0, -np.inf), np.where(sample.signs < 0, 0, np.inf)
-    weights = lsq_linear(root, solve_triangular(root, gap, trans="T"), bounds, method="bvls").x
+    covariance = (matrix.T * both) @ matrix - means.T @ means / 2 + RIDGE * np.eye(len(gap))
+    weights = solved_with_signs(covariance, gap, sample.signs)
 
     # Put it on the priors' scale: both classes keep their mean score.
     weights *= max((ours - theirs) @ prior_scores, 0) / max(weights @ gap, 1e-9)
     constant = both @ (prior_scores - matrix @ weights)
     share = LEARNT_SHARE * examples / (examples + HALF_TRUST)
     return sample.rescored(prior, share * weights, share * constant, kept=1 - share)
+
+
+def solved_with_signs(covariance: np.ndarray, gap: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """The weights nearest to solving `covariance @ weights = gap` that keep their `signs`, by block pivoting.
+
+    SciPy has such a solver, but importing it takes longer than matching a thousand rows.
+    """
+    free, weights = np.ones(len(gap), bool), np.zeros(len(gap))
+    for _ in range(MOST_PIVOTS):
+        weights[:] = 0
+        weights[free] = np.linalg.solve(covariance[np.ix_(free, free)], gap[free])
+        misplaced = np.where(free, weights, covariance @ weights - gap) * signs < -1e-9
+        if not misplaced.any():
+            break
+        free ^= misplaced
+    return np.where(weights * signs < 0, 0, weights)
 
 
 def _pseudo_labels(sample: Sample, standing: Standing) -> tuple[np.ndarray, np.ndarray]:

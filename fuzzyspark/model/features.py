@@ -94,12 +94,12 @@ class Features:
         rarity = (own * brevity * np.minimum(common, 4) * np.where(columns.wordy[:, None], 1, score)).sum(axis=0)
         rarity /= columns.singling_out
         missing = (pairs.lopsided.T * columns.share[:, None]).sum(axis=0)
-        conflict = pairs.conflict.T * brevity
+        conflict = pairs.conflict.T * brevity * columns.narrow
         features = {
             **columns.of_table,
             **overlap(self.pairs, columns, words),
             "similarity": pairs.similarity,
-            "contradiction": pairs.contradiction,
+            "contradiction": pairs.contradiction * columns.narrow,
             **{f"{kind}_conflict": conflict[chosen].max(axis=0, initial=0) for kind, chosen in columns.of_kind.items()},
             "same_person": squared[columns.of_kind["person"]].sum(axis=0) / max(columns.of_kind["person"].sum(), 1),
             "same_date": (squared * squared)[columns.of_kind["date"]].max(axis=0, initial=0),

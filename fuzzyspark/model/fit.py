@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyspark.blocking.scoring import Batch
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.model.answers import Answers, taught
-from fuzzyspark.model.boundary import evidence_of, mean_shift
+from fuzzyspark.model.boundary import evidence_of
 from fuzzyspark.model.discriminant import discriminant
 from fuzzyspark.model.frequent_words import frequent_words
 from fuzzyspark.model.model import Model
@@ -62,7 +62,7 @@ def calibrate(prior: Model, sample: Sample) -> Model:
 
 
 def _placed(model: Model, sample: Sample, priors: Priors) -> Model:
-    shift = mean_shift(evidence_of(model.task, sample, sample.standing(model)), priors.boundaries[model.task])
+    shift = evidence_of(model.task, sample, sample.standing(model)).shift(priors.boundaries[model.task])
     if model.task == "group":
         # Lone words that look alike bear each other out in nothing.
         shift = min(shift, shift * sample.features.columns.corroborated)

@@ -11,9 +11,7 @@ from benchmarks import hostile
 from benchmarks.examples import f1, run
 from benchmarks.generate import dirty, persons, words
 from benchmarks.training.tables import Labelled
-from fuzzyspark.model.boundary import group_shift
 from fuzzyspark.model.features import COLUMN_SIGNS, SIGNS
-from fuzzyspark.model.model import BAR
 from fuzzyspark.model.priors import shipped_priors
 
 
@@ -200,15 +198,6 @@ def test_a_town_and_its_postcode_do_not_match_two_rows_with_no_name():
     nameless = places.assign(name=None)
     result = fs.lookup(nameless, pd.concat([named, nameless]), ["name", "town", "postcode"])
     assert set(result["_Match"]) == {"none"}
-
-
-def test_a_class_of_plausible_pairs_is_found_where_the_priors_are_far_too_strict():
-    rng = np.random.default_rng(0)
-    odds = np.append(rng.normal(-3.5, 0.6, 2_000), rng.normal(-10, 1.5, 20_000))
-    upper = np.arange(len(odds)) < 2_000
-    shift = group_shift(odds, odds, upper, 5_000, {})
-    assert np.mean((odds + shift > BAR) == upper) > 0.99
-    assert not (odds + group_shift(odds, odds, np.zeros_like(upper), 5_000, {}) > BAR).any()
 
 
 def test_the_veto_fades_where_contradictions_are_too_many_to_be_twins():
