@@ -31,7 +31,7 @@ def wary_of_relatives(prior: Model, sample: Sample) -> Model:
     replaced, kept = (alike * other_word)[witness].sum(axis=0), (alike * (1 - other_word)).sum(axis=0)
     share = replaced / (replaced + kept + FEW_PAIRS) * (columns.naming & ~columns.addressing) * columns.terse
     # Where nearly all are relatives, a blank name hides one too.
-    costs = zip(prior.columns, ramp(share, RETYPED_SHARE, 0.6), ramp(share, 0.5, 0.9), strict=True)
+    costs = zip(prior.columns, ramp(share, RETYPED_SHARE, 0.6), ramp(share, 0.4, 0.8), strict=True)
     scores = {
         name: {"other_word": round(float(word) * RELATIVE_SCORE, 4), "blank": round(float(blank) * RELATIVE_SCORE, 4)}
         for name, word, blank in costs
