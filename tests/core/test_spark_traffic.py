@@ -96,3 +96,19 @@ def test_the_shards_make_whole_waves_on_all_the_cores(spark, monkeypatch, rows, 
     monkeypatch.setattr(engine, "cores_of", lambda _: cores)
     on_spark = engine.SparkEngine(spark)
     assert on_spark.spread(on_spark.flow(), Size(rows, 0, 0), None) == shards
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+def test_a_result_is_written_alike_whether_or_not_it_becomes_sparks_rows(spark, tmp_path, suffix):
+    rows = spark.sql(
+        """select name, array(1, null) list, map('k', array(1.5)) map, named_struct('a', 1, 'b', array('x')) struct,
+           x'00ff' bytes, cast(-1.10 as decimal(38, 2)) money, timestamp'2020-03-08 02:30:00.000001' moment,
+           timestamp_ntz'1500-01-01 00:00:00' local, date'0001-01-01' day from values ('Ida Voss') as rows(name)"""
+    )
+    result = fs.lookup(rows, rows, "name", threshold=0.8)
+    paths = [str(tmp_path / f"{name}.{suffix}") for name in ("straight", "through_rows")]
+    frames = result, result.select("*")
+    io.write([(frame, io.Destination(path=path)) for frame, path in zip(frames, paths, strict=True)], spark)
+    straight, through_rows = (io.read(None, io.Source(path=path)) for path in paths)
+    assert straight == through_rows and len(straight) == 1
+    fs.release(result)

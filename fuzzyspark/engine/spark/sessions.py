@@ -47,7 +47,12 @@ def cores_of(spark: SparkSession) -> int:
     if not Platform.of(spark).connect:
         now = spark.sparkContext.defaultParallelism
     else:  # it has no call for that, but gives a range a partition for each core
-        now = spark.range(_MOST_CORES).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
+        now = (
+            spark.range(_MOST_CORES)
+            .selectExpr("spark_partition_id() as part")
+            .selectExpr("max(part) + 1")
+            .collect()[0][0]
+        )
     if not Platform.of(spark).elastic:
         return now
     limits = [_setting(spark, name) for name in _MOST_EXECUTORS]
