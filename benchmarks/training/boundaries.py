@@ -16,14 +16,15 @@ from fuzzyspark.model.weights import Weights, sigmoid
 
 TOLERANCE = 0.02  # a shift that loses so much F1 is e times less likely to be the right one
 HOPELESS = -8  # in such steps, where no loss is worse than another
-F1_STEPS = 10  # such steps, for all of the F1 that is expected: only this tells a bad shift from a ruinous one
+F1_STEPS = 20  # such steps, for all of the F1 that is expected: only this tells a bad shift from a ruinous one
 CALIBRATION = 10  # steps, for a nat of surprise at each of a lookup's inputs
 FREE_MATCHES = 0.03  # for each record. They give an F1 to a table that has nothing to find.
 UNTRAINED_SHARE = 0.4  # of the weight of a table's scores before self-training, against those after
-# Tables with little to find teach a network little, but they are where a boundary goes most wrong.
+# Some shapes teach a network little, but are where a boundary goes most wrong.
 EMPHASIS = {"no matches": 3, "few matches": 1.5, "loose columns": 0.5, "dirtier": 0.5}
+EMPHASIS |= {"duplicates in the reference": 3}
 LEAST_PAIRS = 3
-RIDGE = 2e-4
+RIDGE = 1e-4
 
 
 @dataclass
@@ -72,7 +73,7 @@ def _fitted(cases: Sequence[Case]) -> dict[str, Weights]:
 def _conditional_logit(cases: Sequence[Case]) -> Weights:
     curves = np.array([list(case.evidence.curves.values()) for case in cases]).transpose(0, 2, 1)
     f1s, merits, weights = (np.array([getattr(case, name) for case in cases]) for name in ("f1", "merit", "weight"))
-    scale = np.sqrt(curves.var(axis=1).mean(axis=0))
+    scale = np.sqrt(curves.var(axis=1).mean(axis=0)) + 1e-9
     curves, weights = curves / scale, weights / weights.sum()
 
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:

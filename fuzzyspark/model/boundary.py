@@ -17,7 +17,7 @@ STEP = 0.25
 STRICTEST = {"group": -1.5, "lookup": -2.75}
 MOST_LENIENT = 6.0
 SHIFTS = np.arange(min(STRICTEST.values()), MOST_LENIENT + STEP, STEP)
-PRIOR = {"leniency": SHIFTS, "size": SHIFTS**2}  # together, a normal distribution
+PRIOR = {"leniency": SHIFTS, "size": SHIFTS**2}  # the curves that are the same for every table
 LEVELS = np.arange(-20, 20 + STEP, STEP)  # of log odds
 PAST = LEVELS + SHIFTS[:, None]  # how far each shift puts each level past the boundary
 NEAR, ABOVE = np.exp(-np.square(PAST / 0.8) / 2), sigmoid(2 * PAST)  # soft counts of pairs at the boundary, and past it
@@ -55,17 +55,14 @@ def evidence_of(task: str, sample: Sample, standing: Standing) -> Evidence:
 def _of_grouping(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     """Matches end where pairs are few, with many above. And the more records have a duplicate, the likelier each is."""
     pairs, few = _histogram(standing.odds), FEW_PAIRS + FEW_PAIRS_PER_RECORD * sample.records
-    density = np.log(NEAR @ pairs + few)
-    # A gap has pairs on both sides. The emptiness above the best pairs is none.
-    rim = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
     closest = _histogram(_closest(sample, standing))
     texts = _histogram(standing.odds, sample.features.named("weakest_text")[standing.pairs])
     curves = {
-        "density": density,
-        "gap": rim - density,
+        "density": np.log(NEAR @ pairs + few),
         "matches": np.log(ABOVE @ pairs + few),
         "density_of_closest": np.log(NEAR @ closest + few),
         "matched_share": _integral(ABOVE @ closest / (closest.sum() + FEW_PAIRS)),
+        # Pairs at the boundary whose names agree are dirty matches more often than relatives.
         "agreeing_text": _integral((NEAR @ texts + few * texts.sum() / max(pairs.sum(), 1)) / (NEAR @ pairs + few)),
     }
     return sigmoid(standing.odds - REMOTE).sum(), curves
@@ -96,13 +93,17 @@ def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     room = (matched - sigmoid(best + mixed) - matched * passing).sum(axis=1) / count
     # A duplicate of the right row is no decoy, and no reason to be strict.
     duplicates = np.tanh(sigmoid(2 * (standing.next_scores[some] - DUPLICATE_SCORE)).sum() / count / DUPLICATE_SHARE)
+    table = sample.features.columns.of_table
     curves = {
         "few_decoys": _integral(np.maximum(room, 0)),
         "doubt": doubt.sum(axis=1) / count,
         "matches": np.log(share + 0.01),
+        # Best candidates at the boundary that are far ahead of their runners-up are matches.
         "lead": _integral(doubt @ standing.clearness[some] / (doubt.sum(axis=1) + 1)),
         "duplicates": duplicates * SHIFTS,
-        "prose": sample.features.columns.prose * SHIFTS,
+        "matches_with_duplicates": duplicates * _integral(share),
+        # Two sources seldom describe a thing in the same words.
+        "descriptions": table["prose"] * (1 - table["few_columns"]) * SHIFTS,
     }
     return len(standing.odds), curves
 
