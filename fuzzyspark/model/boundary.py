@@ -26,6 +26,9 @@ HALF_TRUST = 25  # input records or likely pairs, at which half of the shift is 
 REMOTE = -6.0  # the log odds below which a pair is no witness
 FEW_PAIRS, FEW_PAIRS_PER_RECORD = 5, 0.002  # lower counts than these are noise
 UNSEEN_DECOY = 0.7  # a runner-up that the search passed over, as a share of the usual one that it found
+FEW_DECOYS = 3
+LEAST_UNMATCHED = 0.02  # of a lookup's inputs
+MOST_WRONG = 1.5  # an estimated share, which noise can take far past 1
 DUPLICATE_SCORE, DUPLICATE_SHARE = 0.5, 0.08  # so many runners-up this good show that the reference has duplicates
 
 Curves = dict[str, np.ndarray]
@@ -83,19 +86,15 @@ def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     right shift if those wrong ones score as the decoys do.
     """
     some = slice(None, None, 1 + len(standing.odds) // MOST_INPUTS)
-    best, runners_up, count = standing.odds[some], standing.runners_up[some], max(len(standing.odds[some]), 1)
-    matched, seen = sigmoid(best + SHIFTS[:, None]), ~np.isnan(runners_up)
+    best, count = standing.odds[some], max(len(standing.odds[some]), 1)
+    matched, table = sigmoid(best + SHIFTS[:, None]), sample.features.columns.of_table
     share, doubt = matched.sum(axis=1) / count, matched * (1 - matched)
-    # Set all the decoys beside the matches, and ask of each candidate which of the two it looks like.
-    mixed = (SHIFTS + np.log(1.02 - share))[:, None]
-    passing = sigmoid(np.where(seen, runners_up, -np.inf) + mixed)
-    passing[:, ~seen] = UNSEEN_DECOY * passing.sum(axis=1, keepdims=True) / max(seen.sum(), 1)
-    room = (matched - sigmoid(best + mixed) - matched * passing).sum(axis=1) / count
+    unmatched = 1 + LEAST_UNMATCHED - share
     # A duplicate of the right row is no decoy, and no reason to be strict.
     duplicates = np.tanh(sigmoid(2 * (standing.next_scores[some] - DUPLICATE_SCORE)).sum() / count / DUPLICATE_SHARE)
-    table = sample.features.columns.of_table
     curves = {
-        "few_decoys": _integral(np.maximum(room, 0)),
+        "few_decoys": _integral(_room(best, standing.runners_up[some], matched, unmatched) / count),
+        "wrong_share": _integral(_wrong_share(standing, unmatched)) * (1 - duplicates),
         "doubt": doubt.sum(axis=1) / count,
         "matches": np.log(share + 0.01),
         # Best candidates at the boundary that are far ahead of their runners-up are matches.
@@ -106,6 +105,23 @@ def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Curves]:
         "descriptions": table["prose"] * (1 - table["few_columns"]) * SHIFTS,
     }
     return len(standing.odds), curves
+
+
+def _room(best: np.ndarray, runners_up: np.ndarray, matched: np.ndarray, unmatched: np.ndarray) -> np.ndarray:
+    """How many more matches there are at each shift than pass for matches once all the decoys are set beside them."""
+    mixed, seen = (SHIFTS + np.log(unmatched))[:, None], ~np.isnan(runners_up)
+    passing = sigmoid(np.where(seen, runners_up, -np.inf) + mixed)
+    passing[:, ~seen] = UNSEEN_DECOY * passing.sum(axis=1, keepdims=True) / max(seen.sum(), 1)
+    return np.maximum((matched - sigmoid(best + mixed) - matched * passing).sum(axis=1), 0)
+
+
+def _wrong_share(standing: Standing, unmatched: np.ndarray) -> np.ndarray:
+    """Of the best candidates at each boundary, if the `unmatched` share of the inputs find what the decoys show."""
+    seen = ~np.isnan(standing.runners_up)
+    likely = sigmoid(standing.odds[seen])
+    decoys = NEAR @ _histogram(standing.runners_up[seen], likely) / (likely.sum() + FEW_DECOYS)
+    wrong = decoys * unmatched * len(standing.odds)
+    return np.minimum((wrong + 1) / (NEAR @ _histogram(standing.odds) + 2), MOST_WRONG)
 
 
 def _histogram(odds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
