@@ -19,12 +19,8 @@ DELTA_CONF = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
 SHORT_JOB_BYTES = 128 << 20
-# In a short job on few cores, the optimising compiler takes more time than it gives back, and verifying the classes in
-# Spark's own jars is a fifth of the start.
-_QUICK_JAVA = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m "
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
+# In a short job on few cores, the optimising compiler takes more time than it gives back.
+_QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 _COLLECTOR = "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
 _YOUNG_MIB_FOR_A_CORE = 192  # cells die young, and a small space is used again where a large one is faulted in afresh
 _LOGIN_LIBRARY = "mssql-jdbc_auth-*.dll"

@@ -25,7 +25,9 @@ MOST_INPUTS = 1_500
 HALF_TRUST = 25  # input records or likely pairs, at which half of the shift is made
 REMOTE = -6.0  # the log odds below which a pair is no witness
 FEW_PAIRS, FEW_PAIRS_PER_RECORD = 5, 0.002  # lower counts than these are noise
-UNSEEN_DECOY = 0.7  # a runner-up that the search passed over, as a share of the usual one that it found
+# A runner-up that the search passed over, as a share of the usual one that it found. It passes over more of the good
+# ones as the reference grows from the first of these sizes to the second.
+UNSEEN_DECOY = np.log([100_000, 500_000]), (0.7, 1.0)
 FEW_DECOYS = 3
 LEAST_UNMATCHED = 0.02  # of a lookup's inputs
 MOST_WRONG = 1.5  # an estimated share, which noise can take far past 1
@@ -90,10 +92,11 @@ def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     matched, table = sigmoid(best + SHIFTS[:, None]), sample.features.columns.of_table
     share, doubt = matched.sum(axis=1) / count, matched * (1 - matched)
     unmatched = 1 + LEAST_UNMATCHED - share
+    unseen = np.interp(np.log1p(sample.features.columns.records), *UNSEEN_DECOY)
     # A duplicate of the right row is no decoy, and no reason to be strict.
     duplicates = np.tanh(sigmoid(2 * (standing.next_scores[some] - DUPLICATE_SCORE)).sum() / count / DUPLICATE_SHARE)
     curves = {
-        "few_decoys": _integral(_room(best, standing.runners_up[some], matched, unmatched) / count),
+        "few_decoys": _integral(_room(best, standing.runners_up[some], matched, unmatched, unseen) / count),
         "wrong_share": _integral(_wrong_share(standing, unmatched)) * (1 - duplicates),
         "doubt": doubt.sum(axis=1) / count,
         "matches": np.log(share + 0.01),
@@ -107,11 +110,13 @@ def _of_lookup(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     return len(standing.odds), curves
 
 
-def _room(best: np.ndarray, runners_up: np.ndarray, matched: np.ndarray, unmatched: np.ndarray) -> np.ndarray:
+def _room(
+    best: np.ndarray, runners_up: np.ndarray, matched: np.ndarray, unmatched: np.ndarray, unseen: float
+) -> np.ndarray:
     """How many more matches there are at each shift than pass for matches once all the decoys are set beside them."""
     mixed, seen = (SHIFTS + np.log(unmatched))[:, None], ~np.isnan(runners_up)
     passing = sigmoid(np.where(seen, runners_up, -np.inf) + mixed)
-    passing[:, ~seen] = UNSEEN_DECOY * passing.sum(axis=1, keepdims=True) / max(seen.sum(), 1)
+    passing[:, ~seen] = unseen * passing.sum(axis=1, keepdims=True) / max(seen.sum(), 1)
     return np.maximum((matched - sigmoid(best + mixed) - matched * passing).sum(axis=1), 0)
 
 
