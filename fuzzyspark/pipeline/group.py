@@ -15,6 +15,7 @@ from fuzzyspark.pipeline.groups import (
     best_edges,
     cluster_components,
     is_worth_screening,
+    passing_candidates,
     screened,
     whole_components,
 )
@@ -59,7 +60,8 @@ def group_records(records: Flow, search: Search, roles: Roles, options: Options[
     trace = Trace(records, candidates, clusterer, settings.exhaustive)
     outcome = Outcome(answers, search.statistics, clusterer.model, counts, trace)
     if settings.check_recall:
-        outcome.recall = check_recall(records, candidates, search, partial(best_edges, clusterer))
+        is_match, passing = partial(best_edges, clusterer), partial(passing_candidates, clusterer)
+        outcome.recall = check_recall(records, candidates, search, is_match, passing)
     return outcome
 
 

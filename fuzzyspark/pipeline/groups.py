@@ -79,7 +79,7 @@ def best_edges(clusterer: Clusterer, batch: Batch) -> np.ndarray:
     return matches & (similarity == run_maximum(batch.left, np.where(matches, similarity, -1)))
 
 
-def _passing(clusterer: Clusterer, parts: Parts) -> pa.Table:
+def passing_candidates(clusterer: Clusterer, parts: Parts) -> pa.Table:
     """The CANDIDATES that get past any screen."""
     candidates = parts[CANDIDATES]
     if not clusterer.screen:
@@ -90,11 +90,11 @@ def _passing(clusterer: Clusterer, parts: Parts) -> pa.Table:
 
 
 def _screen(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    return links_of(_passing(clusterer, parts), shard)
+    return links_of(passing_candidates(clusterer, parts), shard)
 
 
 def _find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    batches = scored(clusterer.search, parts[LEFT.records], _passing(clusterer, parts), parts[PARTNERS])
+    batches = scored(clusterer.search, parts[LEFT.records], passing_candidates(clusterer, parts), parts[PARTNERS])
     edges = _strong(clusterer, batches)
     yield EDGES.at(shard, edges)
     yield from links_of(edges, shard)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -23,12 +24,16 @@ SHORTLIST = 20
 
 
 def check_recall(
-    records: Flow, candidates: Flow, search: Search, is_match: Callable[[Batch], np.ndarray]
+    records: Flow,
+    candidates: Flow,
+    search: Search,
+    is_match: Callable[[Batch], np.ndarray],
+    passing: Callable[[Parts], pa.Table] = itemgetter(CANDIDATES),
 ) -> tuple[int, int]:
     """For a sample of left records: how many of their matches were candidates, and how many there are.
 
     Each sampled record meets every record of the reference, with no keys and no budget. A wide sketch shortlists the
-    closest, and the scorer judges those.
+    closest, and the scorer judges those. A candidate is found only if it is among those `passing` a screen.
     """
     progress(0.58, "checking recall")
     sample = first_records(records, LEFT, SAMPLE_RECORDS)
@@ -38,10 +43,12 @@ def check_recall(
     near = scanned.collect(CANDIDATES, PARTNERS)
     last_shard = int(shard_of(sample["id"].to_numpy()[-1], search.shards))
     proposed = as_pairs(candidates.table(CANDIDATES, below=last_shard + 1))
+    passed = as_pairs(passing({**near, LEFT.records: sample}))
     found = total = 0
     for batch in scored(search, sample, near[CANDIDATES], near[PARTNERS]):
         matches = is_match(batch)
-        found += int(is_listed(batch.left[matches], batch.right[matches], proposed).sum())
+        left, right = batch.left[matches], batch.right[matches]
+        found += int((is_listed(left, right, proposed) & is_listed(left, right, passed)).sum())
         total += int(matches.sum())
     return found, total
 

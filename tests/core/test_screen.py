@@ -86,3 +86,13 @@ def test_a_decision_gets_past_it_and_explain_names_it(screening, monkeypatch):
     result = fs.group(rows, on, key="id", decisions=decisions)
     assert result["_key_out"][0] == result["_key_out"][2]
     assert fs.explain(result, 1, 3).stage == "screen"
+
+
+def test_check_recall_counts_what_it_loses(screening, monkeypatch):
+    def recall(bar):
+        monkeypatch.setattr(Screen, "fitted", lambda *_: Screen(np.zeros((3, LEVELS), np.int32), bar))
+        return group(ROWS, threshold="auto", check_recall=True).outcome.recall
+
+    found, total = recall(bar=0)
+    assert found > 0.9 * total > 0
+    assert recall(bar=1) == (0, total)
