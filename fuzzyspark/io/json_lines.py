@@ -5,6 +5,7 @@ parses only blocks of flat objects whose types are known already. Any other bloc
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from io import StringIO
@@ -24,6 +25,7 @@ from fuzzyspark.io.text_values import JSON, json_values
 
 _FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 22  # characters. The first block shows what types to expect.
 _FLAT_TYPES = pa.string(), pa.int64(), pa.bool_(), pa.float64()
+_MINUS_ZERO = re.compile(r"-0\s*[,}]")  # a whole number, and so 0, which Arrow reads as -0.0
 Object = dict[str, Any]
 
 
@@ -68,6 +70,8 @@ class _Block(NamedTuple):
         """None unless each line is one flat object that fits the schema."""
         closed = self.text.count("}\n") + self.text.count("}\r\n") + self.text.endswith("}")
         if closed != self.lines or "\0" in self.text or not all(kind in _FLAT_TYPES for kind in schema.types):
+            return None
+        if self.text.startswith("\ufeff") or _MINUS_ZERO.search(self.text):  # Arrow would skip a byte order mark
             return None
         options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
         try:

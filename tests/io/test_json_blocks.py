@@ -70,3 +70,14 @@ def test_only_the_first_of_many_regular_blocks_goes_through_python(ending, path,
     monkeypatch.setattr(json_lines, "parsed", lambda *args: starts.append(args[-1]) or parsed(*args))
     assert len(io.read(None, io.Source(path=str(path)))) == 100
     assert starts == [1]
+
+
+def test_a_whole_minus_zero_is_zero_among_fractions(path):
+    path.write_bytes(b'{"age": 0.5}\n{"age": -0}\n')
+    assert outcome(path)[1] == "[{'age': 0.5}, {'age': 0.0}]"
+
+
+@pytest.mark.parametrize("before", range(1, 7))
+def test_a_byte_order_mark_inside_a_file_is_refused_wherever_a_block_starts(before, path):
+    path.write_bytes((REGULAR * before + "\ufeff" + REGULAR).encode())
+    assert f"cannot read line {before + 1} " in outcome(path)
