@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fuzzyspark.arrays import flat
-from fuzzyspark.engine.local.flow import as_ready
+from fuzzyspark.engine.local.threads import as_ready
 from fuzzyspark.errors import DataError
 from fuzzyspark.io.destinations import Destination
 from fuzzyspark.io.rows import Rows

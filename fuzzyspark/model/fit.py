@@ -24,7 +24,7 @@ from fuzzyspark.model.weights import added, sigmoid
 ROUNDS = 3
 # Dirty data excuses slips and blanks, but not values that name another person: so much of a lenient shift is
 # withheld from those. Only answers can overrule that.
-NO_BENEFIT = {"lookup": {"person_conflict": 1.0, "date_conflict": 0.5}, "group": {}}
+NO_BENEFIT = {"lookup": {"person_conflict": 1.0, "date_conflict": 0.5}, "group": {"date_conflict": 0.5}}
 DOUBT = 1.0  # the usual error of a fitted boundary, in log odds
 UNSURE = 0.15  # the share of the matches that hang on that error, from which the summary says so
 

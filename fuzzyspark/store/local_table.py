@@ -19,8 +19,9 @@ from fuzzyspark.engine.base import Engine, shards_for
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.local.engine import ROWS_FOR_A_CORE, LocalEngine
-from fuzzyspark.engine.local.flow import LocalFlow, cores
+from fuzzyspark.engine.local.flow import LocalFlow
 from fuzzyspark.engine.local.spill import held
+from fuzzyspark.engine.local.threads import cores
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.engine.rows import ROW
 from fuzzyspark.engine.wire import decode_table

@@ -13,9 +13,10 @@ from fuzzyspark.engine import is_spark_frame
 from fuzzyspark.engine.base import Engine, output_of, shards_for
 from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts
 from fuzzyspark.engine.intake import Column, Intake, require_columns
-from fuzzyspark.engine.local.flow import LocalFlow, as_ready, cores
+from fuzzyspark.engine.local.flow import LocalFlow
 from fuzzyspark.engine.local.libraries import ARROW, Library, Series, library_of
 from fuzzyspark.engine.local.spill import Workspace, held, releasing
+from fuzzyspark.engine.local.threads import as_ready, cores
 from fuzzyspark.engine.output import Output
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.engine.rows import BLOCK_BITS, PARTITION_BITS, ROW
