@@ -57,7 +57,7 @@ def folder(tmp_path, monkeypatch):
         (f"{GROUP} --spark-conf a=b", "--spark-conf is given, which needs Spark; leave out --engine local"),
         (f"{GROUP} --scratch main.tmp", "needs Spark"),
         ("group table:crm.people --on name --out out.csv", "table crm.people, which needs Spark"),
-        ("index build in.csv --on name --key id --key city --out index", "one column's name"),
+        ("index build in.csv --on name --key id --key cty --out index", "cty"),
         (f"{GROUP} city", "repeat an option"),
         ("group in.csv --out out.csv", "--on name"),
         ("group missing.csv --on name --out out.csv", "missing.csv does not exist"),
