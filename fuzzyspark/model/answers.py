@@ -106,7 +106,8 @@ class _Regression:
         self.scale = WEIGHT_SPREAD / np.sqrt(sample.matrix[usual].var(axis=0).sum() + 0.1)
         room = -sample.weights_of(model) * model.decision["score"] / self.scale
         limits = zip(room, sample.signs, strict=True)
-        self.bounds = [(None, None), *((end if sign > 0 else None, end if sign < 0 else None) for end, sign in limits)]
+        # A blank has no sign, but may not come to earn more than a value that agrees.
+        self.bounds = [(None, None), *((end, None) if sign > 0 else (None, max(end, 0)) for end, sign in limits)]
 
     def fitted(self, pairs: np.ndarray, labels: np.ndarray, weights: np.ndarray, noise: float) -> np.ndarray:
         """The change, in standard deviations of its prior."""
