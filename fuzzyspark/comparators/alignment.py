@@ -12,6 +12,7 @@ from fuzzyspark.text.tokens import Tokens
 MOVED, JOINED, ACRONYM = 0.9, 0.98, 0.7
 FOUND = 0.6  # the credit from which a word has a counterpart
 SAME = 0.95  # and from which that is the same word, written another way
+HABITUAL = 0.93  # the credit of an abbreviation in a value that has several
 MAX_WORD_BYTES = 200  # edit distance is quadratic, so longer words are either equal or unlike
 MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear in their length
 
@@ -212,12 +213,7 @@ def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndar
     found = alike(pairs, sides[0][chosen], sides[1][chosen])
     if not len(some := np.flatnonzero((found.score > 0)[which])):
         return
-    ours, theirs, score, same_number = (
-        ours[some],
-        theirs[some],
-        found.score[which[some]],
-        found.same_number[which[some]],
-    )
+    ours, theirs, (score, same_number, shortened) = ours[some], theirs[some], (each[which[some]] for each in found)
 
     # Two words pair up when each is the other's best. Ties fall by the words themselves, not by their side.
     tiebreak = (tokens.hash[left.token[ours]] + tokens.hash[right.token[theirs]]) >> U64(44)
@@ -228,7 +224,10 @@ def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndar
         best = np.zeros(len(side.token))
         best[words[order]] = merit[order]
         mutual &= best[words] == merit
-    ours, theirs, score, same_number = (each.compress(mutual) for each in (ours, theirs, score, same_number))
+    ours, theirs, score, same_number, shortened = (
+        each.compress(mutual) for each in (ours, theirs, score, same_number, shortened)
+    )
+    score = _vouched_for(pairs, ours, theirs, score, shortened)
     changed = left.changed_number[ours] & right.changed_number[theirs] & ~same_number
     # A misspelt word looks rare only because it is misspelt, so both take the lower weight.
     lower = np.minimum(left.weight[ours], right.weight[theirs])
@@ -236,3 +235,17 @@ def pair_similar_words(pairs: Pairs, alike: Callable[[Pairs, np.ndarray, np.ndar
         side.settle(words, score, partner)
         side.weight[words] += (lower - side.weight[words]) * np.minimum(score / np.float32(0.7), 1)
         side.changed_number[words] = changed
+
+
+def _vouched_for(
+    pairs: Pairs, ours: np.ndarray, theirs: np.ndarray, score: np.ndarray, shortened: np.ndarray
+) -> np.ndarray:
+    """One word may start like another by chance, but a value that shortens several words was abbreviated."""
+    if len(some := np.flatnonzero(shortened & (score >= FOUND))) < 2:
+        return score
+    lengths = pairs.tokens.length[pairs.left.token[ours[some]]], pairs.tokens.length[pairs.right.token[theirs[some]]]
+    value = 2 * pairs.left.value[ours[some]] + (lengths[0] < lengths[1])
+    # Initials alone are no proof, as many names share theirs.
+    proven = (np.bincount(value)[value] > 1) & (np.bincount(value, np.minimum(*lengths) > 2)[value] > 0)
+    score[some[proven]] = np.maximum(score[some[proven]], np.float32(HABITUAL))
+    return score
