@@ -34,10 +34,10 @@ def postings_of(records: pa.Table, search: Search) -> pa.Table:
     return _posted(records, search).postings()
 
 
-def _posted(records: pa.Table, search: Search) -> Posted:
+def _posted(records: pa.Table, search: Search, probes: bool = False) -> Posted:
     records, columns = records.select(["id", "exact_key", "text"]), search.spec.fuzzy
     parts = list(chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)) or [slice(0, 0)]
-    pieces = [posted_by(records[part], columns, search.statistics, search.budget) for part in parts]
+    pieces = [posted_by(records[part], columns, search.statistics, search.budget, probes) for part in parts]
     owners = [(piece.owner + part.start).astype(np.int32) for piece, part in zip(pieces, parts, strict=True)]
     keys, tables = [piece.key for piece in pieces], [piece.records for piece in pieces]
     return Posted(np.concatenate(keys), np.concatenate(owners), pa.concat_tables(tables))
@@ -45,7 +45,9 @@ def _posted(records: pa.Table, search: Search) -> Posted:
 
 def emit(side: Side, records: pa.Table, search: Search) -> Iterator[Parcel]:
     """Send the postings of some records to the shards of their keys. Stored records bring theirs along."""
-    key, owner, records = unfolded(records) if KEYS in records.column_names else _posted(records, search)
+    key, owner, records = (
+        unfolded(records) if KEYS in records.column_names else _posted(records, search, side != search.right)
+    )
     order, counts = shard_order(shard_of((key >> U64(1)).view(np.int64), search.shards), search.shards)
     return side.postings.sliced(Posted(key.take(order), owner.take(order).astype(np.int64), records).postings(), counts)
 

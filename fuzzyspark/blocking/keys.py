@@ -43,8 +43,10 @@ class Posted(NamedTuple):
         return pa.table({"key": self.key, **repeated})
 
 
-def posted_by(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget) -> Posted:
-    """For records with `id`, `exact_key` and `text`."""
+def posted_by(
+    records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget, probes: bool = False
+) -> Posted:
+    """For records with `id`, `exact_key` and `text`. Those that are `probes` only look, and are never looked for."""
     width = len(columns)
     tokens, ids = Tokens(records["text"], width), records["id"].to_numpy()
     frequency = statistics.frequency(tokens)
@@ -52,7 +54,7 @@ def posted_by(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStati
     ranked, turn = ranked_words(tokens, weight, statistics)
     comparators = [comparator_for(column.read_as) for column in columns]
     own_keys = _comparator_keys(tokens, comparators)
-    word_keys = _keys(tokens, ranked, frequency, statistics, budget, comparators)
+    word_keys = _keys(tokens, ranked, frequency, statistics, budget, comparators, probes)
     owner, key = map(np.concatenate, zip(word_keys, own_keys, strict=True))
     if budget.everything:
         owner, key = np.append(owner, np.arange(len(ids))), np.append(key, np.zeros(len(ids), U64))
@@ -109,6 +111,7 @@ def _keys(
     statistics: TermStatistics,
     budget: Budget,
     comparators: Sequence[Comparator],
+    probes: bool,
 ) -> Keys:
     # A column whose values are all but unique, like a phone number, needs no partner.
     unique = (statistics.information > min(np.log(statistics.records + 1) - 1, UNIQUE_INFORMATION)) & (
@@ -142,7 +145,15 @@ def _keys(
     slipped = chosen[(words == 1) | brief]
     owners.append(np.repeat(tokens.record[slipped], 8))
     keys.append(deletions(tokens, slipped).ravel())
-    owner, key = _short_record_keys(tokens, chosen, parts[WHOLE, few], frequency[few] == 1, statistics, comparators)
+    owner, key = _short_record_keys(
+        tokens,
+        chosen,
+        parts[WHOLE, few],
+        frequency[few] == 1,
+        statistics,
+        comparators,
+        probes and budget.lone_words > 1,
+    )
     return np.concatenate([*owners, owner]), np.concatenate([*keys, key])
 
 
@@ -170,6 +181,7 @@ def _short_record_keys(
     unknown: np.ndarray,
     statistics: TermStatistics,
     comparators: Sequence[Comparator],
+    completed: bool,
 ) -> Keys:
     """Records of few words cannot spare one, so `unknown` words are also read as known ones, and any as aliases."""
     suspects = np.flatnonzero(unknown & (tokens.digits[chosen] == 0) & (tokens.length[chosen] > 1))
@@ -185,6 +197,9 @@ def _short_record_keys(
         found += [(suspects[slip], corrected), (suspects[joined], opening), (suspects[joined], closing)]
         owners.append(record[suspects[joined]])
         keys.append(opening + closing)
+        if completed:
+            stem, word = speller.completions.of(tokens.hash[chosen[suspects]])
+            found.append((suspects[stem], _parts(speller.completions.others, word)[WHOLE]))
     for column, comparator in enumerate(comparators if len(chosen) else ()):
         words = np.flatnonzero(tokens.column[chosen] == column)
         word, alias = comparator.aliases.of(tokens.hash[chosen[words]])

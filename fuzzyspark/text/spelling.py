@@ -1,6 +1,7 @@
-"""Find the known words that an unknown one could be a slip for."""
+"""Find the known words that an unknown one could be a slip for, or short for."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from fuzzyspark.text.lexicon import hashes_of
 from fuzzyspark.text.normalise import END
 from fuzzyspark.text.tokens import Tokens
 
+COMPLETIONS, LONGEST_STEM = 3, 10
 SHORTLIST = 24  # known words tried under each deletion, the commonest first
 _BEFORE = np.array([(1 << 8 * count) - 1 for count in range(8)], U64)
 
@@ -67,6 +69,15 @@ class Speller:
         owner, word = owner[slip], word[slip]
         best = rank_in_run(owner) < most
         return owner[best], word[best]
+
+    @cached_property
+    def completions(self) -> Aliases:
+        """For the start of a known word, the commonest words that start so."""
+        words: dict[str, list[str]] = {}
+        for word in filter(str.isalpha, self._spellings):
+            for length in range(2, min(len(word) - 2, LONGEST_STEM) + 1):
+                words.setdefault(word[:length], []).append(word)
+        return Aliases((stem, word) for stem, several in words.items() for word in several[:COMPLETIONS])
 
     def halves(self, tokens: Tokens, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Chosen tokens that are two known words run together, as (position in `chosen`, known, known)."""
