@@ -5,7 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyspark.arrays import U64, Bytes, distinct, find, firsts, offsets_of, ranges, rank_in_run, runs, salted
+from fuzzyspark.arrays import (
+    U64,
+    Bytes,
+    distinct,
+    find,
+    firsts,
+    offsets_of,
+    perhaps_among,
+    ranges,
+    rank_in_run,
+    runs,
+    salted,
+)
 from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.text.tokens import Tokens
 
@@ -117,11 +129,13 @@ def pair_same_words(tokens: Tokens, left: Side, right: Side, scope: np.ndarray) 
 
 def _meet(left: np.ndarray, right: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
     """For each side: which of its keys the other side has too, and where."""
-    where = find(left, right)
+    theirs = perhaps_among(right, left)
+    ours = perhaps_among(left, right := right.take(theirs))
+    where = find(left := left.take(ours), right)
     hits = np.flatnonzero(where >= 0)
     back = find(right, left[hits])
     back_hits = np.flatnonzero(back >= 0)
-    return (hits, where[hits]), (back_hits, hits[back[back_hits]])
+    return (ours[hits], theirs[where[hits]]), (theirs[back_hits], ours[hits[back[back_hits]]])
 
 
 def _equal_words(tokens: Tokens, left: Side, right: Side) -> None:
@@ -173,10 +187,7 @@ def _phrases(tokens: Tokens, side: Side, loose: np.ndarray, scope: np.ndarray) -
     for size in (2, 3):
         if not len(first := np.flatnonzero(ahead >= size)):
             break
-        begin = tokens.start[token[first]]
-        found.append(
-            (tokens.bytes.hash(begin, tokens.offsets[token[first] + size] - begin), first, np.full(len(first), size))
-        )
+        found.append((tokens.run_together(token[first], size), first, np.full(len(first), size)))
     spelt = sum(len(part[0]) for part in found)
     named = (lengths >= 3) & (lengths <= 8)
     if named.any():

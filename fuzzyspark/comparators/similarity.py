@@ -31,6 +31,7 @@ CODE_SHARE = 0.5  # of what a column's score lacks is made up by a shared model 
 ALMOST_ONE = 0.9999
 MAX_SPELLED_BYTES = 300
 CHUNK_WORDS = 1_200_000  # and pairs of words
+PROSE_COST = 4  # for a word of a long value. Nearly all of those are aligned, in tables that should fit the cache.
 
 
 class Scores(NamedTuple):
@@ -62,7 +63,8 @@ class Scorer:
         self._comparator_of = np.array(list(map(self._comparators.index, comparators)), np.int16)
         self._value = self._by_column(tokens.cell_hash)
         loose = np.clip(tokens.cell_size, 1, MAX_LOOSE_WORDS)
-        self._cost = self._by_column(tokens.cell_size + (loose * loose + 1) // 2).sum(axis=0) + 1
+        cost = loose + (loose * loose + 1) // 2 + PROSE_COST * np.maximum(tokens.cell_size - loose, 0)
+        self._cost = self._by_column(cost).sum(axis=0) + 1
         self._user_weight = np.array([column.weight for column in columns], np.float32)
         self._floors = np.array([column.min_similarity for column in columns], np.float32)
         self._rest_cost = np.array([EXTRA_WORD_COST if column.contains else 1 for column in columns], np.float32)

@@ -1,5 +1,6 @@
 """The words of a batch of records, as flat arrays."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +30,8 @@ class Tokens:
         self.cell_offsets = offsets_of(self.cell_size)
         self.head = self.bytes.head(self.start, self.length)
         self.hash = self.bytes.hash(self.start, self.length, self.head)
+        self._asked = Counter[int]()
+        self._runs: dict[int, np.ndarray] = {}
 
     @cached_property
     def record(self) -> np.ndarray:
@@ -94,6 +97,15 @@ class Tokens:
     @cached_property
     def cell_strings(self) -> pa.Array:
         return strings_of(self.bytes.data, self.cell_bytes)
+
+    def run_together(self, first: np.ndarray, size: int) -> np.ndarray:
+        """The hash of so many tokens from each `first`, as one word. Once many have been asked for, all are kept."""
+        self._asked[size] += len(first)
+        if self._asked[size] <= len(self.start):
+            return self.bytes.hash(self.start[first], self.offsets[first + size] - self.start[first])
+        if size not in self._runs:
+            self._runs[size] = self.bytes.hash(self.offsets[:-size], self.offsets[size:] - self.offsets[:-size])
+        return self._runs[size].take(first)
 
     def words(self, tokens: np.ndarray) -> np.ndarray:
         """Some tokens as Python strings."""
