@@ -54,8 +54,7 @@ def repeats(*keys: np.ndarray) -> np.ndarray:
 
 
 def rank_in_run(*keys: np.ndarray) -> np.ndarray:
-    positions = np.arange(len(keys[0]))
-    return positions - np.maximum.accumulate(positions * firsts(*keys))
+    return np.arange(len(keys[0])) - np.repeat(*runs(*keys))
 
 
 def occurrence(values: np.ndarray) -> np.ndarray:
@@ -85,32 +84,41 @@ def row_sums(table: np.ndarray) -> np.ndarray:
     return total
 
 
-def rough_order(key: np.ndarray) -> np.ndarray:
-    """A stable order of integers by as many of their leading bits as fit in a word beside a position."""
+def rough_order(key: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """A stable order of integers by as many of their leading bits as fit in a word beside a position.
+
+    Also those bits in that order, which are equal where the integers are, and whether no bits were left out.
+    """
     if not len(key):
-        return np.zeros(0, np.int64)
+        return np.zeros(0, np.int64), np.zeros(0, U64), True
     lowest, position_bits = int(key.min()), len(key).bit_length()
-    packed = key.astype(U64)
-    packed -= U64(lowest % 2**64)
-    packed >>= U64(max((int(key.max()) - lowest).bit_length() + position_bits - 64, 0))
+    packed = np.subtract(key, U64(lowest % 2**64), dtype=U64, casting="unsafe")
+    if left_out := max((int(key.max()) - lowest).bit_length() + position_bits - 64, 0):
+        packed >>= U64(left_out)
     packed <<= U64(position_bits)
     packed |= np.arange(len(key), dtype=U64)
     packed.sort()
-    packed &= U64((1 << position_bits) - 1)
-    return packed.view(np.int64)
+    order = (packed & U64((1 << position_bits) - 1)).view(np.int64)
+    packed >>= U64(position_bits)
+    return order, packed, not left_out
 
 
 def order_by(key: np.ndarray, *tiebreaks: np.ndarray) -> np.ndarray:
     """Like `np.lexsort`, major key first. That key holds integers, and this is much faster when it seldom ties."""
-    order = rough_order(key)
-    key = key.take(order)
+    order, leading, is_exact = rough_order(key)
+    if is_exact and not tiebreaks:
+        return order
+    close = np.flatnonzero(repeats(leading))
+    some = order.take(close)
+    key = leading.take(close) if is_exact else key.take(some)
     if (key[1:] < key[:-1]).any():
         again = np.argsort(key, kind="stable")  # a merge sort, which has little to do
-        order, key = order.take(again), key.take(again)
+        some, key = some.take(again), key.take(again)
     if tiebreaks:
         tied = np.flatnonzero(repeats(key))
-        some = order[tied]
-        order[tied] = some[np.lexsort([*(other[some] for other in reversed(tiebreaks)), key[tied]])]
+        rows = some[tied]
+        some[tied] = rows[np.lexsort([*(other[rows] for other in reversed(tiebreaks)), key[tied]])]
+    order[close] = some
     return order
 
 

@@ -7,7 +7,7 @@ import numpy as np
 _SIZES = np.log([3_000, 30_000, 300_000])
 TINY = 64  # records in a reference that any input is compared with in full
 CHEAP_BYTES = 3_000_000  # of pairs to score, which take a few tenths of a second
-COLUMN_BYTES = 10  # what a column costs beside its letters
+CELL_LETTERS = 10  # scoring a value costs as much as so many more letters in it
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Budget:
 
     def whole_if_cheap(self, records: int, letters: np.ndarray) -> "Budget":
         """For a grouping, which unlike a lookup has no input of unknown size. `letters` are each column's mean."""
-        cost = records * (records - 1) / 2 * (letters + COLUMN_BYTES).sum()
+        cost = records * (records - 1) / 2 * (letters + CELL_LETTERS).sum()
         if self.everything or not 0 < cost <= CHEAP_BYTES:
             return self
         return replace(self, window=records, candidates=records, margin=np.inf, everything=True)

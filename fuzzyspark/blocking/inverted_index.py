@@ -38,7 +38,7 @@ def _posted(records: pa.Table, search: Search, probes: bool = False) -> Posted:
     records, columns = records.select(["id", "exact_key", "text"]), search.spec.fuzzy
     parts = list(chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)) or [slice(0, 0)]
     pieces = [posted_by(records[part], columns, search.statistics, search.budget, probes) for part in parts]
-    owners = [(piece.owner + part.start).astype(np.int32) for piece, part in zip(pieces, parts, strict=True)]
+    owners = [piece.owner + part.start for piece, part in zip(pieces, parts, strict=True)]
     keys, tables = [piece.key for piece in pieces], [piece.records for piece in pieces]
     return Posted(np.concatenate(keys), np.concatenate(owners), pa.concat_tables(tables))
 
@@ -49,7 +49,7 @@ def emit(side: Side, records: pa.Table, search: Search) -> Iterator[Parcel]:
         unfolded(records) if KEYS in records.column_names else _posted(records, search, side != search.right)
     )
     order, counts = shard_order(shard_of((key >> U64(1)).view(np.int64), search.shards), search.shards)
-    return side.postings.sliced(Posted(key.take(order), owner.take(order).astype(np.int64), records).postings(), counts)
+    return side.postings.sliced(Posted(key.take(order), owner.take(order), records).postings(), counts)
 
 
 def exact_twins(left: pa.Table, right: pa.Table) -> np.ndarray:

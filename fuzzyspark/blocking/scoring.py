@@ -14,7 +14,7 @@ from fuzzyspark.channels import RECORD_COLUMNS
 from fuzzyspark.comparators.similarity import Comparison, Scorer
 
 BATCH_BYTES = 6_000_000
-COLUMN_BYTES = 16  # what each column of a pair costs beside its text
+COLUMN_BYTES = 16  # of a batch, for each column of a pair beside its text
 
 
 @dataclass

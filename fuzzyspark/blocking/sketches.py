@@ -27,13 +27,14 @@ def ranked_words(tokens: Tokens, weight: np.ndarray, statistics: TermStatistics)
     if tokens.cell_size.max(initial=0) > 8 * PROSE_WORDS:
         tie = np.where(tokens.cell_size[tokens.cell] > 8 * PROSE_WORDS, (tokens.hash >> U64(48)).view(np.int64), tie)
     order = np.argsort(tokens.cell << 24 | ((1 - weight) * 255).astype(np.int64) << 16 | tie, kind="stable")
-    turn = np.minimum(rank_in_run(tokens.cell), MAX_TURN - 1)
+    positions = np.arange(len(order))
+    turn = np.minimum(positions - tokens.cell_offsets.take(tokens.cell), MAX_TURN - 1)
     turn[np.flatnonzero((weight.take(order) < WEAK) & (turn > 0))] = MAX_TURN
     place = _places(statistics).take(tokens.column * (MAX_TURN + 1) + turn)
     again = np.argsort(tokens.record << 16 | place, kind="stable")
     order, turn = order.take(again), turn.take(again)
     # Weak words count only for a record that has little else.
-    wanted = (turn < MAX_TURN) | (rank_in_run(tokens.record) < 2)
+    wanted = (turn < MAX_TURN) | (positions - tokens.cell_offsets.take(tokens.cell - tokens.column) < 2)
     # Beside other columns, prose would crowd everything else out.
     prose = statistics.words > PROSE_WORDS
     if prose.any() and not prose.all():

@@ -16,6 +16,7 @@ from fuzzyspark.arrays import (
     ranges,
     rank_in_run,
     repeats,
+    rough_order,
     run_maximum,
     runs,
 )
@@ -43,8 +44,9 @@ class Postings:
         id_bits = U64(64 - len(block).bit_length()) - ORDER_BITS
         order = order_by((block << ORDER_BITS | key & _ORDER) << id_bits | ids.view(U64) >> U64(63) - id_bits, ids)
         # A record can post one key twice.
-        order = order.compress(firsts(key.take(order), ids.take(order)))
         self.key, self.id, rows = key.take(order), ids.take(order), rows.take(order)
+        if not (once := firsts(self.key, self.id)).all():
+            self.key, self.id, rows = self.key[once], self.id[once], rows[once]
         self.sketch = [table[name].to_numpy().take(rows) for name in sketch_columns(table)]
         self.fill = _bits_set(self.sketch) / np.float32(64 * len(self.sketch))
         self.scale = 1 / np.sqrt(np.maximum(self.fill * (1 - self.fill), np.float32(1e-6)))
@@ -59,10 +61,11 @@ def _bits_set(words: Iterable[np.ndarray]) -> np.ndarray:
 def _shared(table: pa.Table) -> Postings:
     """Without the postings that are alone in their block, which are about half."""
     key = table["key"].to_numpy()
-    rows = order_by(key >> ORDER_BITS)
-    key = key.take(rows)
-    shared = np.flatnonzero(repeats(key >> ORDER_BITS))
-    return Postings(table, key.take(shared), rows.take(shared))
+    rows, blocks, is_exact = rough_order(key >> ORDER_BITS)
+    rows = rows.compress(repeats(blocks))
+    if not is_exact:
+        rows = rows.take(order_by(key.take(rows) >> ORDER_BITS))
+    return Postings(table, key.take(rows), rows)
 
 
 def _facing(ours: pa.Table, theirs: pa.Table) -> Iterator[Postings]:

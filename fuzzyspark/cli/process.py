@@ -1,5 +1,6 @@
 """Settings for a whole process, which a command may choose and a library may not."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -22,6 +23,7 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python searches them all for cycles as it ends, several times
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         _reuse_freed_memory()
 

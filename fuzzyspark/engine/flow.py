@@ -74,12 +74,16 @@ Parts = dict[Channel, pa.Table]
 Stage = Callable[[int, Parts], Iterable[Parcel]]
 LastStage = Callable[[Parts], Iterable[pa.Table]]
 
+TASK_BYTES = 100_000_000
 COUNTER = Channel("counter", name=pa.string(), count=pa.int64())
 
 
 def shard_of(ids: np.ndarray, shards: int) -> np.ndarray:
     """Shards hold ranges of 63-bit ids, so the order of ids is the same however many shards there are."""
-    return (ids >> 47) * shards >> 16
+    targets = ids >> 47
+    targets *= shards
+    targets >>= 16
+    return targets
 
 
 def shard_order(targets: np.ndarray, shards: int) -> tuple[np.ndarray, np.ndarray]:
@@ -132,6 +136,11 @@ class Flow(ABC):
 
     shards: int
     counts: Counter[str]
+
+    @property
+    def task_bytes(self) -> int:
+        """How much memory a stage can count on if it runs as a single task."""
+        return TASK_BYTES
 
     @abstractmethod
     def then(self, stage: Stage, shards: int | None = None) -> Self:

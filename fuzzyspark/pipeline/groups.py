@@ -34,16 +34,16 @@ def screened(clusterer: Clusterer, sample: Batch) -> Clusterer:
 def whole_components(records: Flow, candidates: Flow, clusterer: Clusterer) -> tuple[Flow, int]:
     """Each component's NODES and what `edges_of` needs, addressed to one shard, and how many edges giants lost."""
     progress(0.6, "scoring")
-    inputs = candidates.only(CANDIDATES, PARTNERS) + records.only(LEFT.records)
+    pairs, texts = candidates.only(CANDIDATES), candidates.only(PARTNERS) + records.only(LEFT.records)
     # What passes the screen is nearly the graph itself. Scoring that a component at a time tokenises each record
     # once, and meets the same pairs of values again and again.
     if clusterer.screen:
-        passed = inputs.then(partial(_screen, clusterer)).keep()
+        passed = (pairs + texts).then(partial(_screen, clusterer)).keep()
         if labels := small_components(passed):
             labelled = labels.only(LABELS) + passed.only(LINKS) + records.only(LEFT.records)
             return labelled.then(partial(_gather, LINKS, records.shards)), 0
-        passed.drop()
-    edges = inputs.then(partial(_find_edges, clusterer)).keep()
+        pairs = passed.only(LINKS)
+    edges = (pairs + texts).then(partial(_find_edges, clusterer)).keep()
     progress(0.75, "forming groups")
     labels, edges, cut = connected_components(edges)
     labelled = labels.only(LABELS) + edges.only(EDGES) + records.only(LEFT.records)
@@ -94,8 +94,8 @@ def _screen(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
 
 
 def _find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    batches = scored(clusterer.search, parts[LEFT.records], passing_candidates(clusterer, parts), parts[PARTNERS])
-    edges = _strong(clusterer, batches)
+    pairs = parts[LINKS if clusterer.screen else CANDIDATES]
+    edges = _strong(clusterer, scored(clusterer.search, parts[LEFT.records], pairs, parts[PARTNERS]))
     yield EDGES.at(shard, edges)
     yield from links_of(edges, shard)
 

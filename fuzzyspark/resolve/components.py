@@ -8,12 +8,12 @@ from math import ceil
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import U64, find, first_seen, firsts, mix, runs, salted
+from fuzzyspark.arrays import U64, find, firsts, mix, runs, salted
 from fuzzyspark.channels import EDGES, ID, LABELS, LINKS
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.errors import LimitError
 
-TASK_EDGES = 2_000_000
+LINK_BYTES = 50  # of memory for each link, in the task that labels it
 MAX_COMPONENT = 100_000
 MAX_ROUNDS = 100
 STRENGTHS, LOTS = 500, 8  # the steps in which edges are graded for cutting
@@ -23,11 +23,28 @@ _GRADES = Channel("grades", count=None)
 
 
 def lowest_connected(nodes: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """For each of so many `nodes`, the lowest node in its component."""
-    from scipy.sparse import coo_matrix, csgraph  # slow to import, and lookups do without it
+    """For each of so many `nodes`, the lowest node in its component.
 
-    graph = coo_matrix((np.ones(len(left), bool), (left, right)), shape=(nodes, nodes))
-    return first_seen(csgraph.connected_components(graph, directed=False)[1])
+    In each round every tree hooks under its lowest neighbour. SciPy takes longer to import than this does to run.
+    """
+    lowest = np.arange(nodes)
+    while (apart := left != right).any():
+        links = np.sort((np.maximum(left, right).astype(np.int64) << 32 | np.minimum(left, right)).compress(apart))
+        left, right = links >> 32, links & 0xFFFFFFFF
+        hooks = np.flatnonzero(firsts(left))
+        lowest[left.take(hooks)] = right.take(hooks)
+        _flatten(lowest, left.take(hooks))
+        left, right = lowest.take(left), lowest.take(right)
+    _flatten(lowest, np.arange(nodes))
+    return lowest
+
+
+def _flatten(parents: np.ndarray, nodes: np.ndarray) -> None:
+    """Point some nodes of a forest straight at their roots."""
+    while len(nodes):
+        above = parents.take(nodes)
+        parents[nodes] = further = parents.take(above)
+        nodes = nodes.compress(further != above)
 
 
 def links_of(edges: pa.Table, shard: int) -> Iterator[Parcel]:
@@ -37,7 +54,7 @@ def links_of(edges: pa.Table, shard: int) -> Iterator[Parcel]:
 
 
 def connected_components(
-    edges: Flow, task_edges: int = TASK_EDGES, largest: int = MAX_COMPONENT
+    edges: Flow, task_edges: int | None = None, largest: int = MAX_COMPONENT
 ) -> tuple[Flow, Flow, int]:
     """Label the nodes of a kept flow of `edges` (`left`, `right`, `strength`) and their `links`.
 
@@ -62,14 +79,15 @@ def connected_components(
 
 def small_components(links: Flow) -> Flow | None:
     """The same `labels` for a kept flow of `links` that may not be cut, or None if they form a giant component."""
-    labels = _labels(links, TASK_EDGES, MAX_COMPONENT)
+    labels = _labels(links, None, MAX_COMPONENT)
     if not labels.count(_GIANTS):
         return labels
     labels.drop()
     return None
 
 
-def _labels(edges: Flow, task_edges: int, largest: int) -> Flow:
+def _labels(edges: Flow, task_edges: int | None, largest: int) -> Flow:
+    task_edges = task_edges or edges.task_bytes // LINK_BYTES
     shards, tasks = edges.shards, ceil(max(edges.count(LINKS), 1) / task_edges)
     finish = partial(_finish, shards, largest)
     if tasks == 1:

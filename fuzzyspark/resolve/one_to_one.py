@@ -15,9 +15,10 @@ from fuzzyspark.arrays import find, first_seen, mix, occurrence, order_by, range
 from fuzzyspark.channels import ID, LEFT, MATCHES, NUMBER
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
 from fuzzyspark.engine.rows import ROW
-from fuzzyspark.resolve.components import MAX_ROUNDS, TASK_EDGES
+from fuzzyspark.resolve.components import MAX_ROUNDS
 from fuzzyspark.roles import members_of
 
+TASK_EDGES = 2_000_000
 _CLAIM = {"left": ID, "right": ID, "wants": NUMBER, "copies": NUMBER, "taken": NUMBER, "strength": None}
 OFFERS, _GRANTED = Channel("offers", **_CLAIM), Channel("granted", **_CLAIM)
 _BOOKKEEPING = ["left", "accepted", "copies", "wants", "strength", "taken"]

@@ -8,6 +8,7 @@ import fuzzyspark as fs
 from fuzzyspark.channels import EDGES, LABELS
 from fuzzyspark.engine import engine_for
 from fuzzyspark.engine.local.flow import LocalFlow
+from fuzzyspark.engine.local.spill import Workspace
 from fuzzyspark.resolve import components
 
 
@@ -84,3 +85,24 @@ def test_decisions_are_never_cut():
     assert (labels.reshape(20, 10) == labels[::10, None]).all()
     with pytest.raises(fs.LimitError, match="'same' decisions"):
         labelled(ids, steps, steps + 1, 2, largest=10)
+
+
+@pytest.mark.parametrize("shape", ["rising path", "falling path", "shuffled path", "star on the highest"])
+def test_one_task_labels_deep_and_wide_trees(shape):
+    nodes = np.arange(5_000)
+    shuffled = np.random.default_rng(0).permutation(nodes)
+    order = {"falling path": nodes[::-1], "shuffled path": shuffled}.get(shape, nodes)
+    left, right = order[:-1], np.full(len(nodes) - 1, nodes[-1]) if shape.startswith("star") else order[1:]
+    kept = np.arange(len(left)) % 1_000 > 0
+    found = components.lowest_connected(len(nodes), left[kept], right[kept])
+    assert (found == by_scipy(nodes, left[kept], right[kept])).all()
+
+
+def test_the_local_engine_labels_as_many_links_in_one_task_as_its_memory_allows(monkeypatch):
+    monkeypatch.setattr("fuzzyspark.engine.flow.TASK_BYTES", 0)
+    rounds, large_star = [], components._large_star
+    monkeypatch.setattr(components, "_large_star", lambda *args: rounds.append(1) or large_star(*args))
+    ids, steps = random_ids(1_001), np.arange(1_000)
+    for memory, in_rounds in (("1g", False), ("100k", True)):
+        labels, *_ = labelled(ids, steps, steps + 1, flow=LocalFlow(shards=2, workspace=Workspace(memory=memory)))
+        assert (labels == ids.min()).all() and bool(rounds) == in_rounds

@@ -73,6 +73,14 @@ def test_the_answer_is_the_same_for_any_shards_a_saved_model_and_giant_component
     assert_frame_equal(group(ROWS, threshold="auto", shards=3).rows, first.rows)
 
 
+def test_a_giant_component_does_not_repeat_it(screening, monkeypatch):
+    calls, passes = [], Screen.passes
+    monkeypatch.setattr(Screen, "passes", lambda *args: calls.append(1) or passes(*args))
+    monkeypatch.setattr(groups, "small_components", lambda links: None)
+    group(ROWS, threshold="auto", shards=1)
+    assert len(calls) == 1
+
+
 @pytest.mark.parametrize("settings", [{"threshold": 0.7}, {"threshold": "auto", "exhaustive": True}])
 def test_a_number_and_an_exhaustive_search_score_every_candidate(screening, settings):
     assert group(ROWS[:200] + ROWS[-400:], **settings).outcome.trace.resolver.screen is None

@@ -237,3 +237,16 @@ def test_array_idioms(size):
     assert list(zip(key[order], other[order], strict=True)) == sorted(zip(key, other, strict=True))
     assert [at for part in arrays.chunks(key, 10) for at in range(size)[part]] == list(range(size))
     assert list(arrays.popcount(arrays.mix(key))) == [int(value).bit_count() for value in arrays.mix(key)]
+
+
+@pytest.mark.parametrize("spread", [1, 2**40, 2**62])
+@pytest.mark.parametrize("tiebreaks", [0, 2])
+def test_ordering_is_stable_where_keys_differ_in_their_last_bits(spread, tiebreaks):
+    high, low, *others = np.random.default_rng(0).integers(-1, 2, (2 + tiebreaks, 500))
+    assert (arrays.order_by(high * spread + low, *others) == np.lexsort([*reversed(others), high * spread + low])).all()
+
+
+def test_tokens_run_together_as_the_word_that_they_spell_however_often_they_are_asked():
+    tokens = Tokens(pa.array(["the new york stock exchange\x1f"]), 1)
+    wanted = arrays.hash_strings(pa.array(["newyorkstock", "yorkstockexchange"]))
+    assert all((tokens.run_together(np.array([1, 2]), 3) == wanted).all() for _ in range(4))

@@ -15,6 +15,10 @@ class LocalFlow(Flow):
         self._parcels, self.shards, self.counts = list(parcels), shards, Counter()
         self.workspace = workspace or Workspace()
 
+    @property
+    def task_bytes(self) -> int:
+        return max(self.workspace.allowance, super().task_bytes)
+
     def made_by(self, tasks: Iterable[Callable[[], Iterable[Parcel]]]) -> Self:
         """A flow like this one of the parcels that some tasks make, on all cores and within the memory budget."""
         spill = Spill(self.workspace)

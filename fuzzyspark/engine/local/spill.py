@@ -24,6 +24,7 @@ T = TypeVar("T")
 DEFAULT_MEMORY = "4g"
 SMALL_BYTES = 16_000
 LIVE_STAGES = 8  # about how many stages' tables a run holds at one time
+MAPPED_AROUND = 2 << 20  # reading a table's header maps up to so many bytes around it too
 _MAPPINGS: WeakSet[mmap.mmap] = WeakSet()
 _MAPPINGS_LOCK = Lock()
 
@@ -48,7 +49,7 @@ class Spill:
         self._folder, self._room = workspace.scratch, workspace.allowance
         self._lock = Lock()
         self._file: IO[bytes] | None = None
-        self._mapped: pa.Buffer | None = None
+        self._mapping: mmap.mmap | None = None
 
     def put(self, table: pa.Table) -> pa.Table | slice:
         # A slice is smaller than its buffers, but takes far longer to measure.
@@ -68,14 +69,14 @@ class Spill:
     def get(self, held: pa.Table | slice) -> pa.Table:
         if isinstance(held, pa.Table):
             return held
-        if self._mapped is None:
+        if self._mapping is None:
             with self._writing() as file, file:
-                mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             with _MAPPINGS_LOCK:
-                _MAPPINGS.add(mapping)
-            self._mapped = pa.py_buffer(mapping)
-        table = decode_table(self._mapped[held])
-        release_pages()  # reading a header maps the pages around it too
+                _MAPPINGS.add(self._mapping)
+        table = decode_table(pa.py_buffer(self._mapping)[held])
+        start = held.start - held.start % MAPPED_AROUND
+        _release(self._mapping, start, held.stop + MAPPED_AROUND - start)
         return table
 
     @contextmanager
@@ -95,10 +96,15 @@ class Spill:
 
 def release_pages() -> None:
     """Spilled pages that have been read count as this process's memory until it says that it is done with them."""
-    if _MAPPINGS and hasattr(mmap, "MADV_DONTNEED"):
-        with _MAPPINGS_LOCK:
-            for mapping in _MAPPINGS:
-                mapping.madvise(mmap.MADV_DONTNEED)
+    with _MAPPINGS_LOCK:
+        for mapping in _MAPPINGS:
+            _release(mapping, 0, len(mapping))
+
+
+def _release(mapping: mmap.mmap, start: int, length: int) -> None:
+    """This takes time in proportion to the `length`, even where no page has been read."""
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED, start, length)
 
 
 def releasing(pieces: Iterable[T]) -> Iterator[T]:

@@ -17,7 +17,7 @@ from fuzzyspark.errors import ConfigError
 from fuzzyspark.io.local_spark import DELTA_CONF, why_not_started
 
 VERSION = pyspark.__version__
-_PRELOADED = ("numpy", "pandas", "pyarrow.compute", "pyarrow.parquet", "rapidfuzz.process", "scipy.sparse.csgraph")
+_PRELOADED = ("numpy", "pandas", "pyarrow.compute", "pyarrow.parquet", "rapidfuzz.process")
 
 
 def active_session() -> SparkSession | None:
