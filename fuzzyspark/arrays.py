@@ -13,19 +13,20 @@ U64 = np.uint64
 _GOLDEN = U64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=U64)
 _FAR_MORE = 8  # times as many
+_FEW = 256  # values, which are sorted sooner than the many steps of a better method are set going
 _STEPPED_WORDS = 16  # the words of a span that are hashed one position at a time
 _MANY_SPANS = 500  # as long as this many spans have another
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(counts) + 1, dtype=np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every range `starts[i] : starts[i] + counts[i]`, end to end, as (i, value)."""
-    owner = np.repeat(np.arange(len(counts)), counts)
+    owner = np.arange(len(counts)).repeat(counts)
     values = (starts - offsets_of(counts)[:-1]).take(owner)
     values += np.arange(len(owner))
     return owner, values
@@ -42,7 +43,7 @@ def firsts(*keys: np.ndarray) -> np.ndarray:
 
 def runs(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and length of each run of equal keys."""
-    bounds = np.flatnonzero(np.append(firsts(*keys), True))
+    (bounds,) = np.concatenate([firsts(*keys), [True]]).nonzero()
     return bounds[:-1], bounds[1:] - bounds[:-1]
 
 
@@ -105,6 +106,8 @@ def rough_order(key: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
 
 def order_by(key: np.ndarray, *tiebreaks: np.ndarray) -> np.ndarray:
     """Like `np.lexsort`, major key first. That key holds integers, and this is much faster when it seldom ties."""
+    if len(key) <= _FEW:
+        return np.lexsort([*reversed(tiebreaks), key])
     order, leading, is_exact = rough_order(key)
     if is_exact and not tiebreaks:
         return order
@@ -124,6 +127,8 @@ def order_by(key: np.ndarray, *tiebreaks: np.ndarray) -> np.ndarray:
 
 def chunks(costs: np.ndarray, budget: int) -> Iterator[slice]:
     """Consecutive slices that each cost about `budget`, so that work stays in cache and memory stays bounded."""
+    if 0 < len(costs) <= _FEW and costs.sum() < budget:
+        return iter([slice(0, len(costs))])
     starts, lengths = runs(offsets_of(costs)[:-1] // budget)
     return (slice(start, start + length) for start, length in zip(starts.tolist(), lengths.tolist(), strict=True))
 
@@ -209,6 +214,11 @@ def find(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The first position of each integer in `among`, or -1. To search one array often, keep its `HashTable`."""
     if not len(values):
         return np.full(0, -1)
+    if 0 < len(among) <= _FEW and len(values) <= _FEW:
+        values, among = _as_words(values), _as_words(among)
+        order = among.argsort(kind="stable")
+        found = order.take(among.searchsorted(values, sorter=order), mode="clip")
+        return np.where(among.take(found) == values, found, -1)
     if values is among:
         return first_seen(values)
     if len(among) > max(_FAR_MORE * len(values), 4096):
@@ -220,7 +230,7 @@ def find(values: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def first_seen(values: np.ndarray) -> np.ndarray:
     """Where each integer first occurs."""
-    return HashTable(values).first_seen()
+    return find(values, values) if len(values) <= _FEW else HashTable(values).first_seen()
 
 
 def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -278,7 +288,7 @@ class Bytes:
     def hash(self, starts: np.ndarray, lengths: np.ndarray, heads: np.ndarray | None = None) -> np.ndarray:
         """A hash of each span. Stored indexes hold these values, so it must not change within a format version."""
         hashes = mix(self.head(starts, lengths) if heads is None else heads)
-        long, word = np.flatnonzero(lengths > 8), 1
+        (long,), word = (lengths > 8).nonzero(), 1
         starts, lengths = starts.take(long) + 8, lengths.take(long) - 8
         while len(long) >= _MANY_SPANS and word < _STEPPED_WORDS:
             hashes[long] += mix(salted(self.head(starts, lengths), np.array([word])))

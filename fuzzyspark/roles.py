@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import find, runs
+from fuzzyspark.engine.rows import in_order
 
 Ordering = tuple[tuple[str, str], ...]  # columns, each with "ascending" or "descending"
 
@@ -35,7 +36,7 @@ def preference(table: pa.Table, ordering: Ordering) -> np.ndarray:
 
 def members_of(members: pa.Table, ids: np.ndarray) -> tuple[pa.Table, np.ndarray, np.ndarray]:
     """The members in their order, and the start and count of those of each record in `ids`."""
-    members = members.take(np.argsort(members["position"].to_numpy()))
+    members = in_order(members, "position")
     starts, counts = runs(members["id"].to_numpy())
     found = find(ids, members["id"].to_numpy()[starts])
     return members, starts[found], counts[found]

@@ -1,8 +1,9 @@
 """What a bounded sample of the reference says about its words and columns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +56,11 @@ class TermStatistics:
     def _frequencies(self) -> np.ndarray:
         """The last is that of any term that is not listed."""
         return np.append(self.counts, 1).astype(np.float32)
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """A cache for what other modules work out from these, which lasts as long as they do."""
+        return {}
 
     def __getstate__(self) -> dict[str, object]:
         """What is cached is several times the size of the rest, and quickly made again."""

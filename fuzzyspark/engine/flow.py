@@ -39,6 +39,8 @@ class Channel:
         """Send each row to its target. Every shard gets a parcel, even if an empty one, so stages can count on it."""
         if shards == 1:
             return iter([self.at(0, table)])
+        if (targets[1:] >= targets[:-1]).all():  # as when a shard sends everything to itself
+            return self.sliced(table, np.bincount(targets, minlength=shards))
         order, counts = shard_order(targets, shards)
         return self.sliced(table.take(order), counts)
 
@@ -76,6 +78,7 @@ LastStage = Callable[[Parts], Iterable[pa.Table]]
 
 TASK_BYTES = 100_000_000
 COUNTER = Channel("counter", name=pa.string(), count=pa.int64())
+_COUNTS = pa.schema(list(COUNTER.columns.items()))
 
 
 def shard_of(ids: np.ndarray, shards: int) -> np.ndarray:
@@ -94,14 +97,14 @@ def shard_order(targets: np.ndarray, shards: int) -> tuple[np.ndarray, np.ndarra
 def counter(shard: int, **counts: int) -> Parcel:
     """Counts that ride along until the flow is kept, and are then added up in `Flow.counts`."""
     values = pa.array([int(count) for count in counts.values()], pa.int64())
-    return Parcel(shard, COUNTER, pa.table({"name": pa.array(list(counts), pa.string()), "count": values}))
+    return Parcel(shard, COUNTER, pa.Table.from_arrays([pa.array(list(counts), pa.string()), values], schema=_COUNTS))
 
 
 def joined(parcels: Iterable[Parcel]) -> Parts:
     tables = defaultdict(list)
     for parcel in parcels:
         tables[parcel.channel].append(parcel.table)
-    return {channel: pa.concat_tables(pieces) for channel, pieces in tables.items()}
+    return {channel: pa.concat_tables(pieces) if pieces[1:] else pieces[0] for channel, pieces in tables.items()}
 
 
 def by_shard(parcels: Iterable[Parcel], shards: int) -> Iterator[tuple[int, Parts]]:
@@ -187,8 +190,9 @@ class Flow(ABC):
         """Work the parcels out, checkpoint them, and add up their counters."""
         kept = self._stored()
         kept.counts = Counter()
-        for row in kept.collect(COUNTER).get(COUNTER, pa.table({})).to_pylist():
-            kept.counts[row["name"]] += row["count"]
+        for parcel in kept.only(COUNTER).parcels():
+            for name, count in zip(*(column.to_pylist() for column in parcel.table.columns), strict=True):
+                kept.counts[name] += count
         return kept
 
     def count(self, channel: Channel) -> int:

@@ -135,6 +135,8 @@ def _merge_samples(shard: int, parts: Parts) -> Iterator[Parcel]:
 
 
 def _lowest(texts: pa.Table) -> pa.Table:
+    if len(texts) < 2:
+        return texts
     lots = texts[LOT].to_numpy()
     order = order_by(lots)
     texts = texts.take(order[firsts(lots[order])][:SAMPLE_ROWS])

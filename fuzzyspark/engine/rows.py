@@ -60,8 +60,8 @@ def take_or_null(table: pa.Table, positions: np.ndarray) -> pa.Table:
     return table.take(pa.array(positions, mask=positions < 0))
 
 
-def in_order(table: pa.Table) -> pa.Table:
-    rows = table[ROW].to_numpy()
+def in_order(table: pa.Table, by: str = ROW) -> pa.Table:
+    rows = table[by].to_numpy()
     return table.take(order_by(rows)) if (rows[1:] < rows[:-1]).any() else table
 
 

@@ -29,6 +29,14 @@ def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
 class Columns:
     """How much each column can say, from the term statistics and the user's weights."""
 
+    @staticmethod
+    def of(statistics: TermStatistics, weights: Sequence[float], task: str, kinds: Sequence[str]) -> "Columns":
+        """Made once for all the batches that share their statistics."""
+        key = Columns, tuple(weights), task, tuple(kinds)
+        if key not in statistics.derived:
+            statistics.derived[key] = Columns(statistics, weights, task, kinds)
+        return statistics.derived[key]
+
     def __init__(self, statistics: TermStatistics, weights: Sequence[float], task: str, kinds: Sequence[str]) -> None:
         # Columns that imply each other, like a postcode and a town, share one vote.
         tied = ramp(np.maximum(statistics.redundancy, statistics.redundancy.T), 0.15, 0.85)

@@ -70,7 +70,7 @@ class Model:
         if isinstance(pairs, Batch):
             pairs = compared_again(pairs, self.frequent_words, self.columns, search)
         kinds = [column.read_as.kind for column in search.spec.fuzzy]
-        return Features(pairs, Columns(search.statistics, self.user_weights, self.task, kinds))
+        return Features(pairs, Columns.of(search.statistics, self.user_weights, self.task, kinds))
 
     def scores(self, features: Features) -> np.ndarray:
         total = weigh(self.score, FEATURES, features.of_pairs)

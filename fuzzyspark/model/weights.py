@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,11 +49,21 @@ class Network:
         sides = (self.bonuses, self.penalties) if share else ()
         return Network(*(tuple(added(unit, {}, share) for unit in units) for units in sides))
 
+    @cached_property
+    def _matrices(self) -> dict[tuple[str, ...], np.ndarray]:
+        return {}
+
+    def _matrix(self, names: tuple[str, ...]) -> np.ndarray:
+        """A row for each unit, in whole grains."""
+        if names not in self._matrices:
+            units = [[unit.get(name, 0) for name in names] for unit in self.bonuses + self.penalties]
+            self._matrices[names] = np.rint(np.array(units) * GRAIN)
+        return self._matrices[names]
+
     def __call__(self, names: Sequence[str], features: np.ndarray) -> np.ndarray:
-        units = np.array([[unit.get(name, 0) for name in names] for unit in self.bonuses + self.penalties])
-        if not len(units):
+        if not len(units := self._matrix(tuple(names))):
             return np.zeros(features.shape[1])
         # Sums of whole numbers are exact in any order, so a pair's result does not depend on its batch.
-        sums = np.einsum("uf,fp->up", np.rint(units * GRAIN), np.rint(features * np.float32(GRAIN)).astype(np.float64))
+        sums = np.einsum("uf,fp->up", units, np.rint(features * np.float32(GRAIN)).astype(np.float64))
         bonuses, penalties = sums[: len(self.bonuses)], sums[len(self.bonuses) :]
         return (np.maximum(bonuses, 0).sum(axis=0) + np.minimum(penalties, 0).sum(axis=0)) / GRAIN**2

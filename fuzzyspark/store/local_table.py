@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 from deltalake import CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
 from deltalake.exceptions import DeltaError, DeltaProtocolError
 from pyarrow.fs import LocalFileSystem
 
-from fuzzyspark.arrays import find, runs
+from fuzzyspark.arrays import find, perhaps_among, runs
 from fuzzyspark.engine.base import Engine, shards_for
-from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, Stage, by_shard, joined, run_stage
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.local.engine import ROWS_FOR_A_CORE, LocalEngine
 from fuzzyspark.engine.local.flow import LocalFlow
@@ -38,7 +40,7 @@ from fuzzyspark.store.schema import EVENTS, INVERTED_INDEX, KEY, PROBES, ROW_KEY
 from fuzzyspark.store.table import APPLICATION, PROPERTIES, Commit, StoreTable
 
 _POSTINGS = Channel("stored_postings", blocking_key=pa.int64(), row=pa.int64())
-_CELLS_IN_A_BATCH = 16  # of a megabyte each
+_LISTS_IN_A_BATCH, _BUFFER_BYTES = 1 << 17, 1 << 16
 
 
 class LocalTable(StoreTable):
@@ -68,15 +70,24 @@ class LocalTable(StoreTable):
     def placed(self, loaded: Flow, size: Size, shards: int | None, pairs: int) -> tuple[Flow, int]:
         return loaded, shards or shards_for(size, min(cores(), size.rows // ROWS_FOR_A_CORE or 1))
 
-    def packed(self, version: int, sections: Sequence[Channel], shards: int, like: Flow) -> Flow:
-        dataset = self._dataset(version)
+    def meet(self, version: int, sections: Sequence[Channel], shards: int, flow: Flow, stage: Stage) -> Flow:
+        """Each task reads its own shard, so that what the stage does not send on is never all in memory."""
+        self._dataset(version)  # before the threads ask for it
+        delivered = dict(by_shard(flow.parcels(), shards))
 
-        def read(section: Channel, shard: int) -> Iterator[Parcel]:
-            with self._failures("read"):
-                for batch in _scan(dataset, section, shard, [schema.cell_column(section)], _CELLS_IN_A_BATCH):
-                    yield from (Parcel(shard, section, decode_table(cell.as_buffer())) for cell in batch.column(0))
+        def run(shard: int) -> Iterator[Parcel]:
+            return run_stage(stage, shard, delivered.get(shard, {}) | self.packed_in(version, sections, [shard]))
 
-        return _local(like).made_by(partial(read, section, shard) for section in sections for shard in range(shards))
+        return _local(flow).made_by(partial(run, shard) for shard in range(shards))
+
+    def packed_in(self, version: int, sections: Sequence[Channel], shards: Iterable[int]) -> Parts:
+        """Some shards of packed sections."""
+        return joined(
+            Parcel(shard, section, decode_table(cell.as_buffer()))
+            for shard, section in product(shards, sections)
+            for batch in self._scan(version, section, shard, [schema.cell_column(section)], rows=1)
+            for cell in batch.column(0)
+        )
 
     def events(self, version: int, like: Flow) -> Flow:
         section = (ds.field(SECTION) == EVENTS.name) | ds.field(SECTION).is_null()  # format 1 names none
@@ -89,17 +100,20 @@ class LocalTable(StoreTable):
 
         def read(shard: int, parts: Parts) -> Iterator[Parcel]:
             if len(keys := parts[PROBES][KEY].to_numpy()):
-                lists = self.lists_in(version, [shard])
-                yield INVERTED_INDEX.at(shard, lists.filter(find(lists[KEY].to_numpy(), keys) >= 0))
+                yield INVERTED_INDEX.at(shard, self.lists_in(version, [shard], keys))
 
         return probes.only(PROBES).then(read, shards)
 
-    def lists_in(self, version: int, shards: Iterable[int]) -> pa.Table:
-        """Some shards of the INVERTED_INDEX."""
-        dataset, columns = self._dataset(version), schema.schema_of(INVERTED_INDEX)
-        with self._failures("read"):
-            batches = [batch for shard in shards for batch in _scan(dataset, INVERTED_INDEX, shard, columns.names)]
-        return pa.Table.from_batches(batches, columns)
+    def lists_in(self, version: int, shards: Iterable[int], keys: np.ndarray | None = None) -> pa.Table:
+        """Some shards of the INVERTED_INDEX, or just their rows with some `keys`."""
+        columns = schema.schema_of(INVERTED_INDEX)
+        tables = [columns.empty_table()]
+        for shard in shards:
+            for batch in self._scan(version, INVERTED_INDEX, shard, columns.names, _LISTS_IN_A_BATCH):
+                some = batch if keys is None else batch.take(perhaps_among(batch[KEY].to_numpy(), keys))
+                tables.append(pa.Table.from_batches([some]).cast(columns))
+        lists = pa.concat_tables(tables)
+        return lists if keys is None else lists.filter(find(lists[KEY].to_numpy(), keys) >= 0)
 
     def _write(self, commit: Commit, folder: Path | None) -> None:
         assert folder is not None
@@ -144,6 +158,19 @@ class LocalTable(StoreTable):
     def columns(self, manifest: Manifest, given: Intake | None = None) -> list[Column]:
         natives = {(each.name, stored_type(each.type)): each.native for each in (given.fields if given else ())}
         return [Column(each.name, each.type, natives.get((each.name, each.type))) for each in manifest.row_schema]
+
+    def _scan(
+        self, version: int, section: Channel, shard: int, columns: list[str], rows: int
+    ) -> Iterator[pa.RecordBatch]:
+        """A few `rows` at a time, in memory that is used again. Fresh memory would cost more than the reading."""
+        wanted = (ds.field(SECTION) == section.name) & (ds.field(SHARD) == shard)
+        with self._failures("read"):
+            for fragment in self._dataset(version).get_fragments(wanted):
+                if not ds.get_partition_keys(fragment.partition_expression):  # format 1 mixes sections in a file
+                    yield from fragment.to_table(schema.SCHEMA, columns, wanted).to_batches(rows)
+                    continue
+                with pq.ParquetFile(fragment.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+                    yield from file.iter_batches(rows, columns=columns, use_threads=False)
 
     def _dataset(self, version: int) -> ds.Dataset:
         """One version's files, each with its partition, so that a filter skips the others."""
@@ -228,13 +255,6 @@ def _first_line(error: Exception) -> str:
 def _local(flow: Flow) -> LocalFlow:
     assert isinstance(flow, LocalFlow)
     return flow
-
-
-def _scan(
-    dataset: ds.Dataset, section: Channel, shard: int, columns: list[str], rows: int = 1 << 17
-) -> Iterator[pa.RecordBatch]:
-    wanted = (ds.field(SECTION) == section.name) & (ds.field(SHARD) == shard)
-    return dataset.to_batches(columns, wanted, batch_size=rows, use_threads=False)
 
 
 def _explode(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:

@@ -23,8 +23,7 @@ class Resident:
     def __init__(self, snapshot: Snapshot) -> None:
         table = snapshot.table
         assert isinstance(table, LocalTable)
-        sections = [ROWS, ENTRIES, GONE]
-        parts = table.packed(snapshot.version, sections, snapshot.shards, table.engine.flow()).collect(*sections)
+        parts = table.packed_in(snapshot.version, [ROWS, ENTRIES, GONE], range(snapshot.shards))
         self._tables = {each: in_order(live(parts[each], parts)).combine_chunks() for each in (ROWS, ENTRIES)}
         self._numbers = self._tables[ROWS][ROW].to_numpy()
         self._lists = table.lists_in(snapshot.version, range(snapshot.shards)).combine_chunks()

@@ -11,20 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find, offsets_of
+from fuzzyspark.arrays import U64, find, offsets_of, order_by
 from fuzzyspark.blocking.folded_postings import KEYS, folded, sketch_columns
 from fuzzyspark.blocking.inverted_index import postings_of
 from fuzzyspark.blocking.keys import ORDER_BITS
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT, RIGHT
-from fuzzyspark.engine.flow import COUNTER, Channel, Flow, Parcel, Parts, Stage, counter, shard_of
+from fuzzyspark.engine.flow import COUNTER, Channel, Flow, Parcel, Parts, Stage, counter, shard_of, shard_order
 from fuzzyspark.engine.rows import ROW, send_to_rows
 from fuzzyspark.pipeline.records import collapse
 from fuzzyspark.progress import progress
 from fuzzyspark.roles import Roles
 from fuzzyspark.store.entries import ORDER, blocking_keys, own_keys
-from fuzzyspark.store.schema import ENTRIES, INVERTED_INDEX, KEY, PROBES, ROW_NUMBERS, key_shards
-from fuzzyspark.store.snapshot import is_among, live
+from fuzzyspark.store.schema import ENTRIES, GONE, INVERTED_INDEX, KEY, PROBES, ROW_NUMBERS, key_shards
+from fuzzyspark.store.snapshot import is_among
 
 _HITS = Channel("hits", blocking_key=pa.int64(), row=pa.int64())
 _POSTED = Channel("posted", row=pa.int64(), keys=None)  # the postings of those rows, folded
@@ -77,20 +77,24 @@ def _hits(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
 def _fetch(roles: Roles, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     entries = parts[ENTRIES]
     hits = parts[_HITS] if _HITS in parts else pa.schema(list(_HITS.columns.items())).empty_table()
-    wanted = is_among(entries, hits)
+    owner = find(hits[ROW].to_numpy(), entries[ROW].to_numpy())
+    counts = np.bincount(owner + 1, minlength=len(entries) + 1)[1:]
+    wanted = counts > 0
     if roles.pinned:
         wanted |= pc.is_in(entries[roles.key].cast(pa.string()), value_set=pa.array(roles.pinned)).to_numpy()
-    entries = live(entries.filter(wanted), parts)
+    chosen = np.flatnonzero(wanted & ~is_among(entries, parts.get(GONE)))
+    order, sizes = shard_order(shard_of(entries["hash"].to_numpy().take(chosen), shards), shards)
+    chosen = chosen.take(order)
 
-    owner = find(hits[ROW].to_numpy(), entries[ROW].to_numpy())
-    order = np.flatnonzero(owner >= 0)
-    order = order[np.argsort(owner[order])]
-    keys = hits[KEY].to_numpy()[order].view(U64) << ORDER_BITS | entries[ORDER].to_numpy()[owner[order]]
-    offsets = offsets_of(np.bincount(owner[order], minlength=len(entries))).astype(np.int32)
-    sketches = sketch_columns(entries)
-    posted = entries.select([ROW, *sketches]).append_column(KEYS, pa.ListArray.from_arrays(offsets, keys))
-    yield from RIGHT.normalised.by_id(entries.drop_columns([ORDER, *sketches]), "hash", shards)
-    yield from _POSTED.scatter(posted, shard_of(entries["hash"].to_numpy(), shards), shards)
+    # Each chosen entry takes its hits along, as postings.
+    place = np.full(len(entries) + 1, len(chosen))
+    place[chosen] = np.arange(len(chosen))
+    entries, counts = entries.take(chosen), counts.take(chosen)
+    keys = hits[KEY].to_numpy().take(order_by(place.take(owner))[: counts.sum()]).view(U64) << ORDER_BITS
+    keys |= np.repeat(entries[ORDER].to_numpy(), counts)
+    sketches, lists = sketch_columns(entries), pa.ListArray.from_arrays(offsets_of(counts).astype(np.int32), keys)
+    yield from RIGHT.normalised.sliced(entries.drop_columns([ORDER, *sketches]), sizes)
+    yield from _POSTED.sliced(entries.select([ROW, *sketches]).append_column(KEYS, lists), sizes)
 
 
 def _collapse(roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:

@@ -102,8 +102,7 @@ class Snapshot:
 
     def meet(self, flow: Flow, sections: Sequence[Channel], stage: Stage) -> Flow:
         """Run a stage in each of the store's shards, on some sections, what is GONE, and what a flow sends there."""
-        stored = self.table.packed(self.version, [*sections, GONE], self.manifest.shards, flow)
-        return (flow + stored).then(stage, self.manifest.shards)
+        return self.table.meet(self.version, [*sections, GONE], self.shards, flow, stage)
 
     def live_rows(self, like: Flow, stored: Intake, *, repack: bool = False) -> Flow:
         """ROWS as `stored` packs them, with a state's newest ANSWERS, in every shard of a flow `like` this one.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzyspark.engine.base import Engine
-from fuzzyspark.engine.flow import Channel, Flow
+from fuzzyspark.engine.flow import Channel, Flow, Stage
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.errors import ConfigError
@@ -66,8 +66,8 @@ class StoreTable(ABC):
         """A flow, moved to where work of this size and so many pairs is done, and the shards that would suit it."""
 
     @abstractmethod
-    def packed(self, version: int, sections: Sequence[Channel], shards: int, like: Flow) -> Flow:
-        """Packed sections, addressed to the store's shards."""
+    def meet(self, version: int, sections: Sequence[Channel], shards: int, flow: Flow, stage: Stage) -> Flow:
+        """Run a stage in each of the store's shards, on some packed sections and on what a flow sends there."""
 
     @abstractmethod
     def events(self, version: int, like: Flow) -> Flow:

@@ -106,10 +106,12 @@ class LocalEngine(Engine):
         return self._frame(pa.table([pa.array([], kind) for kind in types], names=[""] * len(types)), output)
 
     def in_order_of(self, result: Frame, intake: Intake, key: str) -> Frame:
-        library, columns = self.library, dict(self.library.columns(result))
-        given = as_text(intake.field(key).native.values)
+        library, values = self.library, intake.field(key).native.values
+        if len(values) != len(result):
+            return result
+        given, columns = as_text(values), dict(library.columns(result))
         found = pa.chunked_array([pc.index_in(given, value_set=as_text(library.to_arrow(columns[key])))])
-        if found.null_count or len(found) != len(result):
+        if found.null_count:
             return result
         rows = pa.chunked_array([np.arange(len(found))])
         in_order = np.array_equal(found.to_numpy(), rows.to_numpy())

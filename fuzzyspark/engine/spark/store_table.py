@@ -13,7 +13,7 @@ from pyspark.sql import types as T
 
 from fuzzyspark.engine import wire
 from fuzzyspark.engine.base import Engine
-from fuzzyspark.engine.flow import Channel, Flow
+from fuzzyspark.engine.flow import Channel, Flow, Stage
 from fuzzyspark.engine.intake import Column, Intake
 from fuzzyspark.engine.packing import Size
 from fuzzyspark.engine.rows import ROW
@@ -86,10 +86,10 @@ class SparkTable(StoreTable):
         flow = self.engine.on_cluster(loaded)
         return flow, self.engine.spread(flow, size, shards)
 
-    def packed(self, version: int, sections: Sequence[Channel], shards: int, like: Flow) -> Flow:
+    def meet(self, version: int, sections: Sequence[Channel], shards: int, flow: Flow, stage: Stage) -> Flow:
         cell = F.coalesce(*map(schema.cell_column, sections))
         parcels = self._sections(version, *sections).select(SHARD, SECTION, cell)
-        return self._beside(like, nothing_carried(parcels))
+        return (flow + self._beside(flow, nothing_carried(parcels))).then(stage, shards)
 
     def events(self, version: int, like: Flow) -> Flow:
         section = (F.col(SECTION) == EVENTS.name) | F.col(SECTION).isNull()  # format 1 names none
