@@ -218,10 +218,11 @@ class Index(StoredReference):
                 times, snapshot = log_times(self.snapshot), self._latest(LocalEngine)
                 if needs_refresh(snapshot, self._stale):
                     self.snapshot = snapshot = caught_up(snapshot)
-                same = self._loaded and self._loaded.snapshot.manifest.writers == snapshot.manifest.writers
-                self._loaded = _Loaded(
-                    times, snapshot, self._loaded.resident if self._loaded and same else resident(snapshot)
-                )
+                if self._loaded and self._loaded.snapshot.manifest.writers == snapshot.manifest.writers:
+                    self._loaded = _Loaded(times, snapshot, self._loaded.resident)
+                else:
+                    _, roles = stored_reference(snapshot.table, snapshot.manifest)
+                    self._loaded = _Loaded(times, snapshot, resident(snapshot, roles))
             return self._loaded
 
     def _latest(self, new_engine: NewEngine, work: WorkSettings | None = None) -> Snapshot:

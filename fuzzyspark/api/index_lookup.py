@@ -18,7 +18,7 @@ from fuzzyspark.progress import log
 from fuzzyspark.settings import Frame, LookupSettings
 from fuzzyspark.store.index import look_up
 from fuzzyspark.store.manifest import declared_spec, differences, spec_settings
-from fuzzyspark.store.search import StoredIndex
+from fuzzyspark.store.resident import Resident
 from fuzzyspark.store.snapshot import Snapshot
 from fuzzyspark.text.records import Spec
 
@@ -29,7 +29,7 @@ def plan_in_index(
     snapshot: Snapshot,
     source: Frame,
     settings: LookupSettings,
-    resident: StoredIndex | None = None,
+    resident: Resident | None = None,
     *,
     summarised: bool = True,
 ) -> Plan:

@@ -45,7 +45,8 @@ class Ranker:
             "accepted": accepted | same,
         }
         scores = {"decided": same, "confidence": confidence, "similarity": comparison.similarity}
-        return table_of(ranked | scores | {COLUMN_SCORES: comparison.columns}).take(order)
+        columns = ranked | scores | {COLUMN_SCORES: comparison.columns}
+        return table_of({name: values.take(order, axis=0) for name, values in columns.items()})
 
 
 def best_matches(ranked: pa.Table, max_matches: int) -> pa.Table:

@@ -9,6 +9,7 @@ from fuzzyspark.channels import FETCHES, LEFT, RIGHT, Side
 from fuzzyspark.comparators.statistics import TermStatistics
 from fuzzyspark.engine.flow import Flow, Parcel, Parts
 from fuzzyspark.engine.intake import Intake
+from fuzzyspark.engine.rows import ROW
 from fuzzyspark.pipeline.lookup import lookup, lookup_search, match_records
 from fuzzyspark.pipeline.options import Options
 from fuzzyspark.pipeline.outcome import Outcome
@@ -21,9 +22,10 @@ from fuzzyspark.store.changes import FRESH
 from fuzzyspark.store.entries import as_side, current_rows, enter, fresh_rows, normalised, settled
 from fuzzyspark.store.manifest import Manifest, declared_spec
 from fuzzyspark.store.publishing import append, rewrite
+from fuzzyspark.store.resident import Resident
 from fuzzyspark.store.row_types import no_rows
 from fuzzyspark.store.schema import GONE, ROWS
-from fuzzyspark.store.search import StoredIndex, with_stored_records
+from fuzzyspark.store.search import with_stored_records
 from fuzzyspark.store.snapshot import Snapshot, is_among
 from fuzzyspark.store.table import StoreTable
 from fuzzyspark.store.tokens import REMOVED, token_rows
@@ -73,35 +75,32 @@ def look_up(
     stored: Intake,
     tables: Mapping[Side, Roles],
     options: Options[LookupSettings],
-    resident: StoredIndex | None = None,
+    resident: Resident | None = None,
 ) -> tuple[Flow, Outcome]:
     """From the input's packed rows to both tables' packed rows, and the outcome that a direct lookup of them has.
 
     An index that is `resident` in memory gives only the reference rows that the answers name.
     """
     search = _stored_search(snapshot, options)
-    resident = resident if search and not options.decisions else None
+    resident = resident if search and not options.decisions and rows.shards == 1 else None
     if not resident:
         rows = snapshot.beside(rows, options.settings.shards, all_pairs=options.settings.exhaustive)
     if search is None:
-        both = _with_reference(rows, snapshot.live_rows(rows, stored))
+        both = _with_reference(rows, as_side(snapshot.live_rows(rows, stored), RIGHT))
         return both, lookup(both, tables, options)
 
     search, inputs = replace(search, shards=rows.shards), tokenise(rows, options.spec, {LEFT: tables[LEFT]})
     outcome = match_records(with_stored_records(inputs, resident or snapshot, search, tables[RIGHT]), search, options)
     if resident:
-        return _with_reference(rows, resident.meet(outcome.answers.only(FETCHES), [ROWS], _as_they_are)), outcome
-    return _with_reference(rows, snapshot.live_rows(rows, stored)), outcome
+        named = resident.rows(outcome.answers.table(FETCHES)[ROW].to_numpy())
+        return _with_reference(rows, rows.of([named])), outcome
+    return _with_reference(rows, as_side(snapshot.live_rows(rows, stored), RIGHT)), outcome
 
 
-def _with_reference(rows: Flow, stored: Flow) -> Flow:
-    both = rows + as_side(stored, RIGHT)
+def _with_reference(rows: Flow, reference: Flow) -> Flow:
+    both = rows + reference
     both.counts = rows.counts
     return both
-
-
-def _as_they_are(shard: int, parts: Parts) -> Iterator[Parcel]:
-    yield ROWS.at(shard, parts[ROWS])
 
 
 def _stored_search(snapshot: Snapshot, options: Options[LookupSettings]) -> Search | None:

@@ -3,9 +3,8 @@
 Every stored record under one of those keys is fetched, so the token join finds what it would in the whole store.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -17,42 +16,32 @@ from fuzzyspark.blocking.inverted_index import postings_of
 from fuzzyspark.blocking.keys import ORDER_BITS
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT, RIGHT
-from fuzzyspark.engine.flow import COUNTER, Channel, Flow, Parcel, Parts, Stage, counter, shard_of, shard_order
+from fuzzyspark.engine.flow import COUNTER, Channel, Flow, Parcel, Parts, counter, shard_of, shard_order
 from fuzzyspark.engine.rows import ROW, send_to_rows
 from fuzzyspark.pipeline.records import collapse
 from fuzzyspark.progress import progress
 from fuzzyspark.roles import Roles
 from fuzzyspark.store.entries import ORDER, blocking_keys, own_keys
+from fuzzyspark.store.resident import Resident
 from fuzzyspark.store.schema import ENTRIES, GONE, INVERTED_INDEX, KEY, PROBES, ROW_NUMBERS, key_shards
-from fuzzyspark.store.snapshot import is_among
+from fuzzyspark.store.snapshot import Snapshot, is_among
 
 _HITS = Channel("hits", blocking_key=pa.int64(), row=pa.int64())
 _POSTED = Channel("posted", row=pa.int64(), keys=None)  # the postings of those rows, folded
 
 
-class StoredIndex(Protocol):
-    """A `Snapshot`, or the same in memory."""
-
-    @property
-    def shards(self) -> int: ...
-
-    def posting_lists(self, probes: Flow) -> Flow: ...
-
-    def meet(self, flow: Flow, sections: Sequence[Channel], stage: Stage) -> Flow: ...
-
-
-def with_stored_records(records: Flow, index: StoredIndex, search: Search, roles: Roles) -> Flow:
+def with_stored_records(records: Flow, index: Snapshot | Resident, search: Search, roles: Roles) -> Flow:
     """A kept flow of LEFT records, joined by the stored rows that they can match, and the `pinned` ones, as RIGHT."""
     progress(0.2, "reading the index")
-    shards = index.shards
+    shards = 1 if isinstance(index, Resident) else index.shards
     probes = records.only(LEFT.records).each(partial(_probe, search, shards)).keep()
-    hits = index.posting_lists(probes).each(partial(_hits, shards))
-    entries = index.meet(hits, [ENTRIES], partial(_fetch, roles, search.shards))
-    both = (
-        (records.only(LEFT.members, LEFT.pins, COUNTER) + probes.only(LEFT.records) + entries)
-        .then(partial(_collapse, roles))
-        .keep()
-    )
+    ours = records.only(LEFT.members, LEFT.pins, COUNTER) + probes.only(LEFT.records)
+    if isinstance(index, Resident):
+        both = (ours + ours.of(index.records_under(probes.table(PROBES)[KEY].to_numpy()))).keep()
+    else:
+        hits = index.posting_lists(probes).each(partial(_hits, shards))
+        entries = index.meet(hits, [ENTRIES], partial(_fetch, roles, search.shards))
+        both = (ours + entries).then(partial(_collapse, roles)).keep()
     both.counts[RIGHT.records.name] = search.statistics.records  # the pipeline goes by the size of the whole table
     return both
 

@@ -191,6 +191,8 @@ def is_placeholder(words: pa.Array) -> np.ndarray:
 
 
 def among(values: pa.Array, listed: Iterable[str]) -> np.ndarray:
+    if not len(values):
+        return np.zeros(0, bool)
     return pc.is_in(values, value_set=pa.array(list(listed), values.type)).to_numpy(zero_copy_only=False)
 
 

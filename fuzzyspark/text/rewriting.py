@@ -14,6 +14,8 @@ Rewrite = Callable[[pa.Array], pa.Array]
 
 
 def matching(values: pa.Array, pattern: str) -> np.ndarray:
+    if not len(values):  # Arrow compiles the pattern on every call
+        return np.zeros(0, bool)
     return pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False)
 
 
@@ -48,11 +50,14 @@ def substituted(values: pa.Array, pattern: str, replacement: str) -> pa.Array:
 class Rewriter:
     """Rewrites the phrases of normalised values, the longest first, and each word at most once.
 
-    Of the words that are left, those that match `pattern` go through `respell`.
+    Of the words that are left, those that match `pattern` go through `respell`. Arrow compiles a pattern on every
+    call, so a long one should come with a `clue`: a short one that all those words match too.
     """
 
-    def __init__(self, phrases: Mapping[str, str], pattern: str = "", respell: Callable[[str], str] = str) -> None:
-        self._pattern, self._respell = pattern, one_by_one(respell)
+    def __init__(
+        self, phrases: Mapping[str, str], pattern: str = "", respell: Callable[[str], str] = str, clue: str = ""
+    ) -> None:
+        self._pattern, self._respell, self._clue = pattern, one_by_one(respell), clue
         self._standards = pa.array(list(phrases.values()), TEXT)
         words = [phrase.split(" ") for phrase in phrases]
         sizes = np.array(list(map(len, words)), np.int64)
@@ -73,7 +78,9 @@ class Rewriter:
         offsets, encoded = split.offsets.to_numpy(), split.flatten().dictionary_encode()
         words, choice = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
         found = self._found(hash_strings(words), choice, offsets)
-        respelt = replaced(words, matching(words, self._pattern), self._respell) if self._pattern else words
+        respelt = words
+        if self._pattern and (not self._clue or matching(words, self._clue).any()):
+            respelt = replaced(words, matching(words, self._pattern), self._respell)
         if respelt is words and not any(len(at) for at, _ in found):
             return values
         free, kept = np.ones((2, len(choice)), bool)

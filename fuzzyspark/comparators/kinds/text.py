@@ -72,7 +72,9 @@ class Text(WordComparator):
 
     @cached_property
     def rewriter(self) -> Rewriter:
-        return Rewriter(self.vocabulary.standard | compound_numbers(), f"^(?:{QUANTITY}|{ORDINAL})$", _respell)
+        return Rewriter(
+            self.vocabulary.standard | compound_numbers(), f"^(?:{QUANTITY}|{ORDINAL})$", _respell, clue=r"\d"
+        )
 
     def prepare(self, values: Values) -> pa.Array:
         def spelt(typed: pa.Array) -> pa.Array:
