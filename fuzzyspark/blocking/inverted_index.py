@@ -49,7 +49,8 @@ def emit(side: Side, records: pa.Table, search: Search) -> Iterator[Parcel]:
         unfolded(records) if KEYS in records.column_names else _posted(records, search, side != search.right)
     )
     order, counts = shard_order(shard_of((key >> U64(1)).view(np.int64), search.shards), search.shards)
-    return side.postings.sliced(Posted(key.take(order), owner.take(order), records).postings(), counts)
+    key, owner = key.take(order), owner.take(order)
+    return side.postings.sliced(Posted(key, owner, records).postings(), counts)
 
 
 def exact_twins(left: pa.Table, right: pa.Table) -> np.ndarray:

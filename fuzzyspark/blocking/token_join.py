@@ -24,7 +24,7 @@ from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.blocking.folded_postings import sketch_columns
 from fuzzyspark.blocking.keys import ORDER_BITS
 
-CHUNK_PAIRS = 100_000
+CHUNK_POSTINGS, CHUNK_PAIRS = 120_000, 100_000
 # A pair's sketch score is the correlation of its sketches, less this much for each doubling of its block.
 BLOCK_COST = 0.06
 MEETING_GAIN = 0.07
@@ -44,9 +44,8 @@ class Postings:
         id_bits = U64(64 - len(block).bit_length()) - ORDER_BITS
         order = order_by((block << ORDER_BITS | key & _ORDER) << id_bits | ids.view(U64) >> U64(63) - id_bits, ids)
         # A record can post one key twice.
+        order = order.compress(firsts(key.take(order), ids.take(order)))
         self.key, self.id, rows = key.take(order), ids.take(order), rows.take(order)
-        if not (once := firsts(self.key, self.id)).all():
-            self.key, self.id, rows = self.key[once], self.id[once], rows[once]
         self.sketch = [table[name].to_numpy().take(rows) for name in sketch_columns(table)]
         self.fill = _bits_set(self.sketch) / np.float32(64 * len(self.sketch))
         self.scale = 1 / np.sqrt(np.maximum(self.fill * (1 - self.fill), np.float32(1e-6)))
@@ -58,14 +57,15 @@ def _bits_set(words: Iterable[np.ndarray]) -> np.ndarray:
     return sum(others, first.astype(np.uint16)).astype(np.float32)
 
 
-def _shared(table: pa.Table) -> Postings:
-    """Without the postings that are alone in their block, which are about half."""
+def _shared(table: pa.Table) -> Iterator[Postings]:
+    """Some whole blocks at a time, without most of the postings that are alone in theirs, which are about half."""
     key = table["key"].to_numpy()
     rows, blocks, is_exact = rough_order(key >> ORDER_BITS)
-    rows = rows.compress(repeats(blocks))
-    if not is_exact:
-        rows = rows.take(order_by(key.take(rows) >> ORDER_BITS))
-    return Postings(table, key.take(rows), rows)
+    shared = np.flatnonzero(repeats(blocks))
+    rows, blocks = rows.take(shared), blocks.take(shared)
+    for some in np.split(rows, np.unique(np.searchsorted(blocks, blocks[CHUNK_POSTINGS::CHUNK_POSTINGS]))):
+        some = some if is_exact else some.take(order_by(key.take(some) >> ORDER_BITS))
+        yield Postings(table, key.take(some), some)
 
 
 def _facing(ours: pa.Table, theirs: pa.Table) -> Iterator[Postings]:
@@ -80,7 +80,13 @@ def _facing(ours: pa.Table, theirs: pa.Table) -> Iterator[Postings]:
 
 def join_with_itself(postings: pa.Table, budget: Budget) -> tuple[pa.Table, int, int]:
     """The candidate pairs, lower id first, and how many comparisons were made and skipped."""
-    index = _shared(postings)
+    pairs, compared, skipped = zip(
+        *(_pairs_in(index, budget) for index in _shared(postings.combine_chunks())), strict=True
+    )
+    return pa.concat_tables(pairs), sum(compared), sum(skipped)
+
+
+def _pairs_in(index: Postings, budget: Budget) -> tuple[pa.Table, int, int]:
     block, position = ranges(index.starts, index.sizes - 1)
     sizes = index.sizes.take(block)
     ahead = index.starts.take(block) + sizes - position - 1

@@ -107,16 +107,21 @@ class TermStatistics:
 def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistics:
     """`sample` holds the texts of distinct records, out of `records` in all."""
     tokens = Tokens(sample, width)
-    mentions = salted(tokens.term, tokens.record << 16)
-    once = tokens.term.compress(first_seen(mentions) == np.arange(len(mentions)))
-    terms = np.sort(np.append(once, _value_terms(tokens, np.flatnonzero(tokens.cell_size > 1))))
+    alone = tokens.cell_size.take(tokens.cell) == 1
+    among_others = np.flatnonzero(~alone)
+    mentions = salted(tokens.term.take(among_others), tokens.record.take(among_others) << 16)
+    once = tokens.term.take(among_others.compress(first_seen(mentions) == np.arange(len(mentions))))
+    wholes = _value_terms(tokens, np.flatnonzero(tokens.cell_size > 1))
+    terms = np.sort(np.concatenate([tokens.term.compress(alone), once, wholes]))
     starts, counts = runs(terms)
     frequent = np.flatnonzero(counts > 1)
     frequent = frequent[order_by(-counts[frequent])[:MAX_TERMS]]
     terms, counts = terms[starts[frequent]], counts[frequent]
 
-    words = find(terms, tokens.term)
-    words = words[words >= 0]
+    # Any token of a term will do, as they are all one word.
+    words = np.full(len(terms) + 1, -1)
+    words[HashTable(terms).find(tokens.term)] = np.arange(len(tokens.term))
+    words = words[:-1][words[:-1] >= 0]
     words = words[(tokens.digits[words] == 0) & (first_seen(tokens.hash[words]) == np.arange(len(words)))]
     vocabulary = " ".join(tokens.words(words)) + chr(END)
 

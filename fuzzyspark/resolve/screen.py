@@ -10,7 +10,7 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import Bytes, find, flat
+from fuzzyspark.arrays import Bytes, distinct, find, flat
 from fuzzyspark.blocking.scoring import Batch
 from fuzzyspark.text.normalise import END
 
@@ -79,8 +79,10 @@ class Screen:
 
     def passes(self, records: pa.Table, partners: pa.Table, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For pairs of the ids of some `records` and their `partners`."""
-        ours, theirs = (Ends.of(table["text"], len(self.points)) for table in (records, partners))
-        left, right = find(left, records["id"].to_numpy()), find(right, partners["id"].to_numpy())
+        named, left_of = distinct(left)
+        texts = records["text"].take(find(left.take(named), records["id"].to_numpy())), partners["text"]
+        ours, theirs = (Ends.of(each, len(self.points)) for each in texts)
+        left, right = left_of, find(right, partners["id"].to_numpy())
         passing = np.ones(len(left), bool)
         for part in _in_chunks(len(left)):
             sides = ours.take(left[part]), theirs.take(right[part])

@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import fuzzyspark as fs
 from fuzzyspark.blocking import scoring as batches
+from fuzzyspark.blocking import token_join
 from fuzzyspark.pipeline import group_rows as output
 from fuzzyspark.resolve import clustering
 
@@ -84,6 +85,7 @@ def test_row_order_shards_and_batch_sizes_change_nothing(monkeypatch, settings):
     plain = group(ROWS, **settings)
     monkeypatch.setattr(batches, "BATCH_BYTES", 30_000)
     monkeypatch.setattr(output, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(token_join, "CHUNK_POSTINGS", 500)
     for shards in (2, 13):
         other = group(ROWS, **settings, shards=shards, shuffle=shards)
         assert_frame_equal(other.rows, plain.rows, check_exact=True)
