@@ -36,6 +36,7 @@ COLLECTION_ROWS, RESHAPED_MEMBERS = 250, 5
 SUBJECTS = ["person", "person", "person", "firm", "firm", "product", "product", "work", "work", "home", "home", "value"]
 INVENTED = {"tiny": (1_680, 2, 14), "invented": (96, 30, 900)}  # how many tables, of how few and how many things
 VARIED, VARIED_ROWS = (90, 100, 3_000), 4_000
+LARGE_SUBJECTS, LARGE_THINGS = ["firm", "work", "person", "firm"], 300_000
 VARIED_SUBJECTS = ["person", "person", "person", "firm", "product", "work"]
 
 
@@ -73,6 +74,15 @@ def varied_examples(vocabulary: Path) -> list[Example]:
     return examples
 
 
+def large_examples(vocabulary: Path) -> list[Example]:
+    """Lookups in so large a reference that the search is narrow, and passes over most runners-up."""
+    inventor, rng, examples = Inventor(vocabulary, seed=2), np.random.default_rng(2), []
+    for subject in LARGE_SUBJECTS:
+        data = inventor.table(subject, LARGE_THINGS).as_lookup(rng, rng.uniform(0.85, 0.97))
+        examples.append(Example.of(f"large {subject}", "large", data.at_most(rng, VARIED_ROWS)))
+    return examples
+
+
 def figures(members: Sequence[Path], priors: Priors, answers: int) -> Mapping[str, float]:
     """Of whole sets: each is fitted under the `priors`, and then run with that model."""
     found = defaultdict(list)
@@ -107,9 +117,10 @@ def main() -> None:
     siblings = [tuple(listed.split(",")) for listed in args.siblings]
     siblings += [(name,) for name in sets if name not in chain(*siblings)]
     with ProcessPoolExecutor(args.processes) as pool:
-        invented, varied = (pool.submit(make, args.vocabulary) for make in (invented_examples, varied_examples))
+        makers = invented_examples, varied_examples, large_examples
+        invented, *others = (pool.submit(make, args.vocabulary) for make in makers)
         real = pool.map(examples_of, sets, sets.values())
-        examples = [*chain.from_iterable(real), *invented.result(), *varied.result()]
+        examples = [*chain.from_iterable(real), *chain.from_iterable(each.result() for each in (invented, *others))]
         small = small_expert(invented.result())
         if args.write:
             PRIORS.write_text(as_json(fit_priors(small, examples, siblings)))

@@ -21,7 +21,7 @@ CALIBRATION = 10  # steps, for a nat of surprise at each of a lookup's inputs
 FREE_MATCHES = 0.03  # for each record. They give an F1 to a table that has nothing to find.
 UNTRAINED_SHARE = 0.4  # of the weight of a table's scores before self-training, against those after
 # Some shapes teach a network little, but are where a boundary goes most wrong.
-EMPHASIS = {"no matches": 3, "few matches": 1.5, "loose columns": 0.5, "dirtier": 0.5}
+EMPHASIS = {"no matches": 3, "few matches": 1.5, "loose columns": 0.5, "dirtier": 0.5, "large": 3}
 EMPHASIS |= {"duplicates in the reference": 3}
 LEAST_PAIRS = 3
 RIDGE = 1e-4

@@ -22,7 +22,7 @@ from fuzzyspark.model.weights import Network, Weights, added, sigmoid
 # For each expert, what the tables of each shape weigh together within one family.
 LARGE = {"whole": 0.4, "other task": 0.2, "few matches": 0.15, "fewer columns": 0.15, "small": 0.1, "no matches": 0.05}
 LARGE |= {"duplicates in the reference": 0.05, "invented": 0.5, "tiny": 0.1}
-LARGE |= {"loose columns": 0.05, "dirtier": 0.12, "varied": 0.5, "full size": 0.25}
+LARGE |= {"loose columns": 0.05, "dirtier": 0.12, "abbreviated": 0.06, "large": 0.15, "varied": 0.5, "full size": 0.25}
 SMALL = {"tiny": 3.0, "invented": 0.3}
 CARE = 1.5  # in a small table, a wrong match costs so many missed ones
 SMALL_MEMBERS, LARGE_MEMBERS = 5, 4  # networks that are averaged; more are steadier, but slower

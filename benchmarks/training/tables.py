@@ -1,5 +1,6 @@
 """Labelled tables, and the same data in other shapes: the other task, fewer rows, columns or matches, or more dirt."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -101,6 +102,19 @@ class Labelled:
             rows.loc[blank, column] = pd.NA
         return replace(self, rows=rows)
 
+    def abbreviated(self, rng: Generator) -> "Labelled":
+        """A grouping in which some rows' first column has its long words cut short."""
+        first, chosen = self.columns[0], rng.random(len(self.rows)) < 0.4
+        values, share = self.rows[first].astype("string"), rng.uniform(0.4, 1)
+
+        def cut(word: re.Match) -> str:
+            return word[0][: rng.integers(3, len(word[0]) - 1)] if rng.random() < share else word[0]
+
+        shorter = values.str.replace(r"[^\W\d]{6,}", cut, regex=True)
+        return replace(
+            self, rows=self.rows.assign(**{first: values.mask(chosen & (values.str.count(" ") > 0), shorter)})
+        )
+
 
 def _mistyped(value: str, rng: Generator) -> str:
     """With a character lost, or replaced by another of the value's own, once or twice."""
@@ -111,8 +125,13 @@ def _mistyped(value: str, rng: Generator) -> str:
 
 
 def roughened(group: Labelled, rng: Generator) -> Iterator[tuple[str, Labelled]]:
-    """A grouping with loose columns and one with more dirt. Either may have few matches, or become a lookup."""
-    for shape, change in (("loose columns", Labelled.with_loose_columns), ("dirtier", Labelled.spoilt)):
+    """A grouping with loose columns, with more dirt and with abbreviations. Each may be thinned, or a lookup."""
+    changes = {
+        "loose columns": Labelled.with_loose_columns,
+        "dirtier": Labelled.spoilt,
+        "abbreviated": Labelled.abbreviated,
+    }
+    for shape, change in changes.items():
         data = change(group.thinned(rng, rng.choice([0.15, 1, 1])), rng)
         yield shape, data.as_lookup(rng, rng.uniform(0.3, 0.9)) if rng.random() < 0.35 else data
 

@@ -37,7 +37,8 @@ def frequent_words(batch: Batch, columns: Sequence[str], statistics: TermStatist
     ours = ours[find(held[ours], salted(tokens.term[theirs], batch.ours[close][pair] << 16)) < 0]
     counts = np.bincount(first_seen(tokens.term[ours]), minlength=len(ours))
     # What is left once two standard errors are allowed for.
-    share = (counts - 2 * np.sqrt(counts) - 2) / max(len(inputs), 1)
+    count = max(len(inputs), 1)
+    share = (counts - 2 * np.sqrt(counts * (1 - counts / count)) - 2) / count
     usual = statistics.frequency(tokens)[ours] / max(statistics.sampled, 1)
     chosen = np.flatnonzero(share > np.maximum(LEAST_SHARE, LEAST_RATIO * usual))
     chosen = chosen[np.argsort(-share[chosen], kind="stable")]

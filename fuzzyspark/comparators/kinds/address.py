@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find
+from fuzzyspark.arrays import U64, find, salted
 from fuzzyspark.columns import Reading
-from fuzzyspark.comparators.alignment import Pairs, Side
+from fuzzyspark.comparators.alignment import JOINED, Pairs, Side
 from fuzzyspark.comparators.base import DESCRIPTION, Evidence, Values
 from fuzzyspark.comparators.kinds.text import ORDINAL
 from fuzzyspark.comparators.likeness import Likeness
@@ -85,6 +85,7 @@ class Address(WordComparator):
         return self.rewriter(replaced(values.words, matching(values.words, r"\d (?:\d|[a-h]\b)"), numbered))
 
     def compare(self, pairs: Pairs) -> Evidence:
+        _pair_flat_letters(pairs)
         evidence = super().compare(pairs)
         if not self._places:
             return evidence
@@ -118,6 +119,25 @@ class Address(WordComparator):
     def remarks(self, left: str, right: str) -> Iterator[str]:
         if {left, right} <= set(self._places.values()):
             yield "two different places"
+
+
+def _pair_flat_letters(pairs: Pairs) -> None:
+    """Number 29B is flat B at number 29."""
+    tokens = pairs.tokens
+    for one, two in (pairs.sides, pairs.sides[::-1]):
+        whole = one.loose()
+        digits = tokens.digits[one.token[whole]]
+        lettered = (digits > 0) & (tokens.length[one.token[whole]] == digits + 1)
+        if not len(whole := whole[lettered & ~is_digit(tokens.last[one.token[whole]])]):
+            continue
+        start, size, loose = tokens.start[one.token[whole]], tokens.digits[one.token[whole]], two.loose()
+        theirs = salted(tokens.hash[two.token[loose]], two.value[loose])
+        hashes = tokens.bytes.hash(start, size), tokens.bytes.hash(start + size, np.ones_like(size))
+        number, letter = (find(salted(each, one.value[whole]), theirs) for each in hashes)
+        both = (number >= 0) & (letter >= 0)
+        whole, number, letter = whole[both], loose[number[both]], loose[letter[both]]
+        one.settle(whole, JOINED, two.token[number])
+        two.settle(np.append(number, letter), JOINED, np.tile(one.token[whole], 2))
 
 
 def _is_ordinal(word: str, other: str) -> bool:

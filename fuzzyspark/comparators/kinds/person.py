@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import firsts, mix
 from fuzzyspark.columns import Reading
-from fuzzyspark.comparators.alignment import FOUND, Pairs, Side
+from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_similar_words
 from fuzzyspark.comparators.base import DESCRIPTION, FEW_COLUMNS, NAME, Evidence, Values
 from fuzzyspark.comparators.likeness import INITIAL, Likeness, edit_distances
 from fuzzyspark.comparators.names import (
@@ -94,7 +94,10 @@ class Person(WordComparator):
 
     def compare(self, pairs: Pairs) -> Evidence:
         pair_compound_names(pairs)
-        return super().compare(pairs)
+        pair_similar_words(pairs, self.alike)
+        if WHOLE_NAMES in self.traits:
+            _part_middle_initials(pairs)
+        return Evidence(self.conflict(pairs))
 
     def keys(self, tokens: Tokens, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where there is little but a name to go by, the sound of its first and last words."""
@@ -178,6 +181,17 @@ class Person(WordComparator):
             return f"{word.title()} and {partner.title()}: short for one name"
         heard = f"{word.title()}: sounds like {partner.title()}" if spelt_by_ear(word, partner) else None
         return super().word_remark(word, partner) or heard
+
+
+def _part_middle_initials(pairs: Pairs) -> None:
+    """Steve M. Robbins is not Steve McIntyre: beside a surname of its own, an initial stands for no other surname."""
+    tokens = pairs.tokens
+    for ours, theirs in (pairs.sides, pairs.sides[::-1]):
+        words = np.flatnonzero((tokens.length[ours.token] == 1) & (ours.partner >= 0) & (ours.credit < SAME))
+        value, partner = ours.value[words], ours.partner[words]
+        last, their_last = (np.searchsorted(side.value, value, "right") - 1 for side in (ours, theirs))
+        wrong = (theirs.token[their_last] == partner) & (ours.credit[last] == 0) & (tokens.length[ours.token[last]] > 2)
+        ours.credit[words[wrong]] = theirs.credit[their_last[wrong]] = 0
 
 
 def _without_boilerplate(sample: Values) -> list[list[str]]:
