@@ -120,8 +120,10 @@ def _group_rows(chosen: Chosen, expert: Expert) -> Rows:
 
 
 def _lookup_rows(chosen: Chosen, expert: Expert) -> Rows:
-    sample = chosen.example.sample
-    competition, _ = chosen.example.under(expert).candidate_odds(sample.features, sample.left, sample.right_text)
+    sample, model = chosen.example.sample, chosen.example.under(expert)
+    competition, _ = model.candidate_odds(
+        sample.features, model.scores(sample.features), sample.left, sample.right_text
+    )
     best = np.flatnonzero(competition.best & sample.open[competition.order])[:400]
     pairs, named = competition.order[best], dict(zip(COMPETITION_FEATURES, competition.features[:, best], strict=True))
     named |= {name: sample.features.named(name)[pairs] for name in DECISIONS["lookup"] if name not in named}

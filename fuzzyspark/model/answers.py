@@ -33,8 +33,8 @@ class Answers:
     same: np.ndarray
 
 
-def taught(model: Model, sample: Sample, answers: Answers) -> Model:
-    before, count = sample.standing(model), len(answers.pairs)
+def taught(model: Model, sample: Sample, before: Standing, answers: Answers) -> Model:
+    count = len(answers.pairs)
     answers = _of_best_candidates(answers, before.top, sample.right_text)
     if not len(answers.pairs):
         return model

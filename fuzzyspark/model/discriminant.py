@@ -11,7 +11,7 @@ from fuzzyspark.model.weights import sigmoid
 
 LEARNT_SHARE = 0.6  # of the score, at most: the priors keep self-training from drifting
 HALF_TRUST = 40  # examples of the smaller class, at which half of that share is learnt
-RIDGE = 0.003
+RIDGE = 0.01
 SHARPNESS = 2.0  # of the pseudo-labels, which would teach nothing new if they were the model's own probabilities
 DEPTH = 5.0  # how far below the boundary, in log odds, a pair is still a near miss to learn from
 BLANK_COST = 2.0

@@ -40,10 +40,12 @@ def untrained(batch: Batch, drawn: np.ndarray, search: Search) -> tuple[Model, S
 
 def fit(prior: Model, sample: Sample, answers: Answers | None = None, priors: Priors | None = None) -> Model:
     priors = priors or shipped_priors()
-    model = with_fitted_veto(_placed(self_trained(prior, sample, priors), sample, priors), sample)
+    model, standing = _placed(self_trained(prior, sample, priors), sample, priors)
+    model = with_fitted_veto(model, sample, standing)
     if answers is not None and len(answers.pairs):
-        model = taught(model, sample, answers)
-    return replace(model, note=_note(model, sample.standing(model)))
+        model = taught(model, sample, standing, answers)
+        standing = sample.standing(model)
+    return replace(model, note=_note(model, standing))
 
 
 def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
@@ -51,23 +53,26 @@ def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
     model = prior = wary_of_relatives(prior, sample)
     prior_scores = prior.scores(sample.features)
     for _ in range(ROUNDS):
-        model = discriminant(prior, prior_scores, sample, sample.standing(_placed(model, sample, priors)))
+        model = discriminant(prior, prior_scores, sample, _placed(model, sample, priors)[1])
     return model
 
 
 def calibrate(prior: Model, sample: Sample) -> Model:
     """Fit the boundary alone, which leaves the order of each input's candidates as the priors have it."""
-    model = _placed(prior, sample, shipped_priors())
-    return replace(model, note=_note(model, sample.standing(model)))
+    model, standing = _placed(prior, sample, shipped_priors())
+    return replace(model, note=_note(model, standing))
 
 
-def _placed(model: Model, sample: Sample, priors: Priors) -> Model:
-    shift = evidence_of(model.task, sample, sample.standing(model)).shift(priors.boundaries[model.task])
+def _placed(model: Model, sample: Sample, priors: Priors) -> tuple[Model, Standing]:
+    """The model with its boundary, and what it then makes of the sample."""
+    scores = model.scores(sample.features)
+    shift = evidence_of(model.task, sample, sample.standing(model, scores)).shift(priors.boundaries[model.task])
     if model.task == "group":
         # Lone words that look alike bear each other out in nothing.
         shift = min(shift, shift * sample.features.columns.corroborated)
     withheld = {name: -share * max(shift, 0) for name, share in NO_BENEFIT[model.task].items()}
-    return replace(model, decision=added(model.decision, {"constant": shift, **withheld}))
+    model = replace(model, decision=added(model.decision, {"constant": shift, **withheld}))
+    return model, sample.standing(model, scores)
 
 
 def _note(model: Model, standing: Standing) -> str:

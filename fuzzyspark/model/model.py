@@ -88,16 +88,18 @@ class Model:
         features = self.features(pairs, search)
         return self._bounded(self.pair_odds(features, self.scores(features)), features, slice(None))
 
-    def candidate_odds(self, features: Features, left: np.ndarray, texts: np.ndarray) -> tuple[Competition, np.ndarray]:
+    def candidate_odds(
+        self, features: Features, scores: np.ndarray, left: np.ndarray, texts: np.ndarray
+    ) -> tuple[Competition, np.ndarray]:
         """Each candidate's log odds were the better ones gone, in the order of the competition."""
-        competition = Competition(left, texts, self.scores(features), features.named("shared_code"))
+        competition = Competition(left, texts, scores, features.named("shared_code"))
         odds = weigh(self.decision, FEATURES, features.of_pairs)[competition.order]
         return competition, odds + weigh(self.decision, COMPETITION_FEATURES, competition.features)
 
     def weigh_candidates(self, batch: Batch, search: Search) -> Verdict:
         """For all the candidates of some input records."""
         features, comparison = self.features(batch, search), batch.comparison
-        competition, odds = self.candidate_odds(features, batch.left, batch.right_text)
+        competition, odds = self.candidate_odds(features, self.scores(features), batch.left, batch.right_text)
         alone = self._bounded(odds, features, competition.order)
         confidence, clearest = competition.confidence(alone)
         # Several equally good rows may be the reference's own duplicates; several equally poor ones are no match.

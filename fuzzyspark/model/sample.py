@@ -21,7 +21,6 @@ class Standing:
     top: np.ndarray  # for each pair, the best pair of its input or, in a grouping, itself
     # The rest are for the pairs that it has to decide: in a lookup, each input's best candidate.
     pairs: np.ndarray  # positions in the sample
-    scores: np.ndarray
     clearness: np.ndarray  # from 0 for a tie with the runner-up, to 1
     runners_up: np.ndarray  # in a lookup, their log odds, or NaN
     next_scores: np.ndarray  # and their scores
@@ -52,17 +51,19 @@ class Sample:
         share = (self.left[self.drawn].max(initial=0) + 1.0) / 2**63
         return self.features.columns.records * share * (2 - share)
 
-    def standing(self, model: Model) -> Standing:
+    def standing(self, model: Model, scores: np.ndarray | None = None) -> Standing:
+        """Pass the model's `scores` if they are known."""
+        scores = model.scores(self.features) if scores is None else scores
         if model.task == "group":
-            scores, pairs, nothing = model.scores(self.features), np.flatnonzero(self.open), np.zeros(0)
+            pairs, nothing = np.flatnonzero(self.open), np.zeros(0)
             odds = model.pair_odds(self.features, scores)
-            return Standing(odds, np.arange(len(odds)), pairs, scores[pairs], np.ones(len(pairs)), nothing, nothing)
-        competition, odds = model.candidate_odds(self.features, self.left, self.right_text)
+            return Standing(odds, np.arange(len(odds)), pairs, np.ones(len(pairs)), nothing, nothing)
+        competition, odds = model.candidate_odds(self.features, scores, self.left, self.right_text)
         every, top = competition.spread(odds), competition.spread(competition.order[competition.top])
         best = np.flatnonzero(competition.best & self.open[competition.order])
         runners_up = np.where(competition.last, np.nan, np.roll(odds, -1))[best]
-        scores, lead, next_scores, _ = competition.features[:, best]
-        return Standing(every, top, competition.order[best], scores, lead, runners_up, next_scores)
+        _, lead, next_scores, _ = competition.features[:, best]
+        return Standing(every, top, competition.order[best], lead, runners_up, next_scores)
 
     @cached_property
     def _shared(self) -> list[str]:
