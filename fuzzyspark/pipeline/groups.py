@@ -34,16 +34,18 @@ def screened(clusterer: Clusterer, sample: Batch) -> Clusterer:
 def whole_components(records: Flow, candidates: Flow, clusterer: Clusterer) -> tuple[Flow, int]:
     """Each component's NODES and what `edges_of` needs, addressed to one shard, and how many edges giants lost."""
     progress(0.6, "scoring")
-    pairs, texts = candidates.only(CANDIDATES), candidates.only(PARTNERS) + records.only(LEFT.records)
+    texts, find_edges = candidates.only(PARTNERS) + records.only(LEFT.records), partial(_find_edges, clusterer)
     # What passes the screen is nearly the graph itself. Scoring that a component at a time tokenises each record
     # once, and meets the same pairs of values again and again.
     if clusterer.screen:
-        passed = (pairs + texts).then(partial(_screen, clusterer)).keep()
+        passed = (candidates.only(CANDIDATES) + texts).then(partial(_screen, clusterer)).keep()
         if labels := small_components(passed):
             labelled = labels.only(LABELS) + passed.only(LINKS) + records.only(LEFT.records)
             return labelled.then(partial(_gather, LINKS, records.shards)), 0
-        pairs = passed.only(LINKS)
-    edges = (pairs + texts).then(partial(_find_edges, clusterer)).keep()
+        edges = (passed.only(LINKS) + texts).then(find_edges).keep()
+        passed.drop()
+    else:
+        edges = (candidates.only(CANDIDATES) + texts).then(find_edges).keep()
     progress(0.75, "forming groups")
     labels, edges, cut = connected_components(edges)
     labelled = labels.only(LABELS) + edges.only(EDGES) + records.only(LEFT.records)

@@ -97,7 +97,10 @@ def test_groupings(spark, options):
     assert_equal(*(fs.group(table, **options) for table in both(spark, rows)))
 
 
-def test_a_screened_grouping(spark, monkeypatch):
+@pytest.mark.parametrize("has_giant", [False, True])
+def test_a_screened_grouping(spark, monkeypatch, has_giant):
+    if has_giant:
+        monkeypatch.setattr("fuzzyspark.pipeline.groups.small_components", lambda links: None)
     monkeypatch.setattr("fuzzyspark.pipeline.groups.LEAST_CANDIDATES", 1)
     monkeypatch.setattr("fuzzyspark.resolve.screen.LEAST_KEPT", 1)
     results = [fs.group(table, COLUMNS, shards=5) for table in both(spark, numbered(dirty(2, PEOPLE, 400)))]
