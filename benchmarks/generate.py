@@ -134,12 +134,14 @@ def skew(source: Path, column: str, folder: Path) -> Path:
 
 
 def widened(source: Path, size: int, folder: Path) -> Path:
-    """Copy a set, giving each input row a column of `size` random letters, which is not matched on."""
+    """Copy a set, giving each row of each table a column of `size` random letters, which is not matched on."""
     shutil.copytree(source, folder, dirs_exist_ok=True)
-    rng, rows = np.random.default_rng(0), pq.ParquetFile(tables(source)[0])
-    schema = rows.schema_arrow.append(pa.field("notes", pa.string())).remove_metadata()
-    with pq.ParquetWriter(tables(folder)[0], schema) as writer:
-        for batch in rows.iter_batches(10_000):
-            notes = rng.integers(ord("a"), ord("z"), (len(batch), size), np.uint8).view(f"S{size}").ravel()
-            writer.write_table(pa.table([*batch.columns, pa.array(notes).cast(pa.string())], schema=schema))
+    rng = np.random.default_rng(0)
+    for original, copy in zip(tables(source), tables(folder), strict=True):
+        rows = pq.ParquetFile(original)
+        schema = rows.schema_arrow.append(pa.field("notes", pa.string())).remove_metadata()
+        with pq.ParquetWriter(copy, schema) as writer:
+            for batch in rows.iter_batches(10_000):
+                notes = rng.integers(ord("a"), ord("z"), (len(batch), size), np.uint8).view(f"S{size}").ravel()
+                writer.write_table(pa.table([*batch.columns, pa.array(notes).cast(pa.string())], schema=schema))
     return folder

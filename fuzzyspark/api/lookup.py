@@ -67,6 +67,7 @@ def plan_lookup(source: Frame, reference: Frame, settings: LookupSettings) -> Pl
     left = engine.intake(source, "input", pass_through=True)
     right = engine.intake(reference, "reference", _needed(settings, options.spec), pass_through=True)
     intakes, tables = {LEFT: left, RIGHT: right}, lookup_roles(left, right, options)
+    right.carry_the_rest()  # before its columns are asked for, to be copied
     output, lay_out = lookup_output(left, right, options)
     left.carry_the_rest()
 

@@ -108,7 +108,8 @@ class Plan:
             raise
         replay = run.replay
         trace = replay and replay.outcome.trace
-        self.engine.trim(*((replay.rows, trace.records, trace.candidates) if replay and trace else ()))
+        spared = (replay.rows, replay.outcome.answers, trace.records, trace.candidates) if replay and trace else ()
+        self.engine.trim(*spared)
         _RUNS[id(result)] = run
         weakref.finalize(result, _RUNS.pop, id(result), None)
         progress(1, "done")

@@ -14,13 +14,17 @@ def sketch_columns(table: pa.Table) -> list[str]:
     return [name for name in table.column_names if name.startswith("sketch")]
 
 
+def folded_keys(keys: np.ndarray, counts: np.ndarray) -> pa.Array:
+    """The column `keys`, from the keys of one record after another."""
+    return pa.ListArray.from_arrays(offsets_of(counts).astype(np.int32), keys)
+
+
 def folded(postings: pa.Table, ids: np.ndarray) -> pa.Table:
     """A row for each of `ids`, which may repeat."""
     distinct, which = np.unique(ids, return_inverse=True)
     owner = find(postings["id"].to_numpy(), distinct)
-    offsets = offsets_of(np.bincount(owner, minlength=len(distinct)))
     keys = postings["key"].to_numpy()[np.argsort(owner, kind="stable")]
-    columns = {KEYS: pa.ListArray.from_arrays(offsets.astype(np.int32), keys)}
+    columns = {KEYS: folded_keys(keys, np.bincount(owner, minlength=len(distinct)))}
     for name in sketch_columns(postings):
         values = postings[name].to_numpy()
         columns[name] = np.zeros(len(distinct), values.dtype)

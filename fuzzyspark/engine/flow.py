@@ -153,6 +153,19 @@ class Flow(ABC):
     def each(self, stage: Stage) -> Self:
         """Run a stage on parcels that the last one addressed to its own shard, without moving them."""
 
+    def serve(self, requests: Self, count: int, stage: Stage) -> Self:
+        """Run a stage on any piece of these parcels at a time, with at least the `requests` to that piece's shards.
+
+        Those are kept, and have `count` rows. If they are few, Spark moves them and leaves these parcels in place.
+        """
+        return (requests + self).then(stage)
+
+    def over(self, shards: int) -> Self:
+        """The same parcels in a flow of so many shards, which do not share tasks."""
+        flow = self + self.of([])
+        flow.shards = shards
+        return flow
+
     @abstractmethod
     def only(self, *channels: Channel, below: int | None = None) -> Self:
         """The parcels on these channels and, if given, addressed to the first shards."""

@@ -99,7 +99,7 @@ class Packer:
             yield from blocks(channel, table)
             carried = sum(table[column].nbytes for column in self.carried)
             counts.update({channel.name: len(table), "rows": len(table), "bytes": table.nbytes - carried})
-            counts[CARRIED_BYTES] += carried
+            counts.update({CARRIED_BYTES: carried, carried_on(channel): carried})
             for column in self.matched:
                 lengths = pc.binary_length(table[column])
                 counts["text_bytes"] += pc.sum(lengths).as_py() or 0
@@ -114,6 +114,11 @@ class Packer:
 def too_long(channel: Channel, column: str) -> str:
     """The name of the count of batches in which a column has a value past the limit."""
     return f"{channel.name}_long_{column}"
+
+
+def carried_on(channel: Channel) -> str:
+    """The name of the count of one table's carried bytes."""
+    return f"{channel.name}_{CARRIED_BYTES}"
 
 
 def sample_channel(channel: Channel) -> Channel:

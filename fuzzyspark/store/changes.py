@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import find, hash_strings, mix, rank_in_run
+from fuzzyspark.arrays import find, hash_strings, mix, perhaps_among, rank_in_run
 from fuzzyspark.channels import LEFT
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter, shard_of
 from fuzzyspark.engine.packing import CONTENT
@@ -107,6 +107,10 @@ def _compare(batch: Batch, shards: int, shard: int, parts: Parts) -> Iterator[Pa
     if batch.repair:
         stored = stored.take(newest_first(stored[ROW].to_numpy()))
         repeated = _is_repeat(stored)
+    elif batch.scope == "keys":
+        named = [given["hash"].to_numpy(), deleted["hash"].to_numpy(), labels_of(pa.array(batch.pinned, TEXT))]
+        stored = stored.take(perhaps_among(stored["hash"].to_numpy(), np.concatenate(named)))
+        repeated = repeated[: len(stored)]
     deleted_keys = pc.unique(deleted["key"]).drop_null()
     is_given, is_deleted = _has_key(stored, given["key"]), _has_key(stored, deleted_keys)
     if batch.scope == "whole":

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, HashTable, find, offsets_of, order_by, ranges, runs
-from fuzzyspark.blocking.folded_postings import KEYS, sketch_columns
+from fuzzyspark.blocking.folded_postings import KEYS, folded_keys, sketch_columns
 from fuzzyspark.blocking.keys import ORDER_BITS
 from fuzzyspark.channels import RIGHT
 from fuzzyspark.engine.flow import Parcel, joined
@@ -63,7 +63,7 @@ class Resident:
         records = self._records.take(chosen)
         postings = keys.take(key.take(owner.take(order))).view(U64) << ORDER_BITS
         postings |= records[ORDER].to_numpy().repeat(counts)
-        folded = pa.ListArray.from_arrays(offsets_of(counts).astype(np.int32), postings)
+        folded = folded_keys(postings, counts)
         _, members = ranges(self._first_members.take(chosen), records["copies"].to_numpy())
         return [
             RIGHT.records.at(0, pa.Table.from_batches([records]).drop_columns([ORDER]).append_column(KEYS, folded)),

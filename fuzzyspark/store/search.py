@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, find, offsets_of, order_by
-from fuzzyspark.blocking.folded_postings import KEYS, folded, sketch_columns
+from fuzzyspark.arrays import U64, find, offsets_of, order_by, ranges
+from fuzzyspark.blocking.folded_postings import KEYS, folded, folded_keys, sketch_columns
 from fuzzyspark.blocking.inverted_index import postings_of
 from fuzzyspark.blocking.keys import ORDER_BITS
 from fuzzyspark.blocking.search import Search
@@ -81,7 +81,7 @@ def _fetch(roles: Roles, shards: int, shard: int, parts: Parts) -> Iterator[Parc
     entries, counts = entries.take(chosen), counts.take(chosen)
     keys = hits[KEY].to_numpy().take(order_by(place.take(owner))[: counts.sum()]).view(U64) << ORDER_BITS
     keys |= np.repeat(entries[ORDER].to_numpy(), counts)
-    sketches, lists = sketch_columns(entries), pa.ListArray.from_arrays(offsets_of(counts).astype(np.int32), keys)
+    sketches, lists = sketch_columns(entries), folded_keys(keys, counts)
     yield from RIGHT.normalised.sliced(entries.drop_columns([ORDER, *sketches]), sizes)
     yield from _POSTED.sliced(entries.select([ROW, *sketches]).append_column(KEYS, lists), sizes)
 
@@ -91,10 +91,17 @@ def _collapse(roles: Roles, shard: int, parts: Parts) -> Iterator[Parcel]:
     yield from (channel.at(shard, parts[channel]) for channel in (LEFT.records, LEFT.members, LEFT.pins))
     for parcel in collapse({RIGHT: roles}, shard, parts):
         if parcel.channel == RIGHT.records:
-            records, posted = parcel.table, parts[_POSTED]
-            posted = posted.take(find(records[ROW].to_numpy(), posted[ROW].to_numpy()))
-            parcel = parcel._replace(table=_beside(records, posted.drop_columns([ROW])))
+            parcel = parcel._replace(table=_with_postings(parcel.table, parts[_POSTED]))
         yield parcel
+
+
+def _with_postings(records: pa.Table, posted: pa.Table) -> pa.Table:
+    """Those of each record's preferred row. Arrow would take the lists several times slower."""
+    found = find(records[ROW].to_numpy(), posted[ROW].to_numpy())
+    sizes = pc.list_value_length(posted[KEYS]).to_numpy()
+    _, postings = ranges(offsets_of(sizes).take(found), sizes := sizes.take(found))
+    lists = folded_keys(pc.list_flatten(posted[KEYS]).to_numpy().take(postings), sizes)
+    return _beside(records, posted.select(sketch_columns(posted)).take(found)).append_column(KEYS, lists)
 
 
 def _beside(table: pa.Table, more: pa.Table) -> pa.Table:

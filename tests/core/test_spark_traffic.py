@@ -1,7 +1,10 @@
 """What the Spark engine sends through its shuffles, and in how many tasks."""
 
+import sys
+import zipfile
 from collections import Counter
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +16,7 @@ from fuzzyspark import io
 from fuzzyspark.engine import base, wire
 from fuzzyspark.engine.flow import Channel
 from fuzzyspark.engine.packing import Size
+from fuzzyspark.engine.spark import worker
 
 COLUMNS = ["name", "street", "city"]
 NOTE_BYTES = 30_000  # so that the notes outweigh the blocking keys
@@ -25,6 +29,17 @@ def test_carried_columns_come_back_in_their_places_or_as_nulls():
     assert pa.concat_tables(parcel.table for parcel in wire.decode(batches)).drop_columns(["n"]) == table
     (first, *_) = (wire.parcel_of(*row.values(), None) for row in batches[0].select([0, 1, 2]).to_pylist())
     assert (first.shard, first.table.to_pylist()) == (3, [{"a": None, "b": "x", "c": None, "n": 1}])
+
+
+def test_a_task_leaves_no_zip_file_to_be_read_again_and_its_modules_still_import(tmp_path, monkeypatch):
+    with zipfile.ZipFile(path := tmp_path / "zipped.zip", "w") as zipped:
+        for name in ("zipped_first", "zipped_second"):
+            zipped.writestr(f"{name}.py", f"NAME = {name!r}")
+    monkeypatch.syspath_prepend(path)
+    monkeypatch.setattr(worker, "_freeze_imports", lambda: None)
+    for name in ("zipped_first", "zipped_second"):
+        assert list(worker.as_task(lambda names: (import_module(each).NAME for each in names))([name])) == [name]
+        assert str(path) not in sys.path_importer_cache
 
 
 @pytest.fixture
@@ -68,6 +83,34 @@ def test_columns_that_pass_through_cross_one_shuffle_and_set_no_shards(spark, sh
     assert written.sort_by("id").to_pylist() == local.to_pylist()
     assert [row.asDict() for row in result.orderBy("id").collect()] == local.to_pylist()
     assert str(fs.explain(result, 0, 1 if task == "group" else dict(zip(COLUMNS, known[0], strict=True))))
+    fs.release(result)
+
+
+@pytest.mark.parametrize(("most_requests", "crossings"), [(1000, 1), (0, 2)])
+def test_columns_that_are_only_copied_set_no_shards_for_the_matching(
+    spark, shuffled, monkeypatch, most_requests, crossings
+):
+    """They cross a second shuffle only if the driver cannot hold the numbers of the rows that have matched."""
+    from fuzzyspark.engine.spark import engine, flow
+
+    rng, known = np.random.default_rng(1), people(1, 200)
+    reference = [(key, *row, rng.bytes(NOTE_BYTES)) for key, row in enumerate(known)]
+    notes = len(reference) * NOTE_BYTES
+    for module in (base, engine):
+        monkeypatch.setattr(module, "SHARD", base.SHARD._replace(bytes=notes // 6))
+    monkeypatch.setattr(engine, "IN_DRIVER", engine.IN_DRIVER._replace(bytes=notes // 2))
+    monkeypatch.setattr(flow, "PIECE_BYTES", 1)
+    monkeypatch.setattr(flow, "MOST_REQUESTS", most_requests)
+    tables = [([row[:-1] for row in reference], ["id", *COLUMNS]), (reference, ["id", *COLUMNS, "note"])]
+    run = partial(fs.lookup, on=COLUMNS, key="id", threshold=0.8)
+    result = run(*(spark.createDataFrame(*each).repartition(3) for each in tables))
+    heavy = [size > notes for _, _, size in shuffled]
+    assert heavy == [False] * (len(shuffled) - crossings) + [True] * crossings
+    assert max(tasks for tasks, _, _ in shuffled[:-crossings]) == engine.FEWEST_SHARDS < shuffled[-1][0]
+
+    local = run(*(pa.table(list(map(pa.array, zip(*rows, strict=True))), names) for rows, names in tables))
+    assert [row.asDict() for row in result.orderBy("id").collect()] == local.to_pylist()
+    assert str(fs.explain(result, 0, dict(zip(COLUMNS, known[1], strict=True))))
     fs.release(result)
 
 

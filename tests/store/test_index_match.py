@@ -8,7 +8,7 @@ from deltalake import write_deltalake
 from stored_data import ON, copies, people, table
 
 import fuzzyspark as fs
-from fuzzyspark.arrays import find
+from fuzzyspark.arrays import find, first_seen, order_by
 
 PEOPLE = people(1, 500)
 RECORDS = table([*copies(2, PEOPLE, 3, 1000), *people(3, 2, 2000), PEOPLE[0], (3000, None, "", None)]).to_pylist()
@@ -56,3 +56,12 @@ def test_a_few_values_are_found_among_many():
     among = np.random.default_rng(0).integers(-3000, 3000, 10_000)
     values = np.append(among[-20:], [5000, -5000])
     assert find(values, among).tolist() == [*(among.tolist().index(value) for value in among[-20:]), -1, -1]
+
+
+@pytest.mark.parametrize("count", [1, 256, 257])
+def test_few_values_are_found_and_ordered_as_many_are(count):
+    values, among, ties = np.random.default_rng(count).integers(-100, 100, (3, count))
+    listed = among.tolist()
+    assert find(values, among).tolist() == [listed.index(value) if value in listed else -1 for value in values]
+    assert first_seen(among).tolist() == list(map(listed.index, listed))
+    assert order_by(among, ties).tolist() == sorted(range(count), key=lambda at: (among[at], ties[at]))

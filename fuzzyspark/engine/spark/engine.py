@@ -21,6 +21,7 @@ from fuzzyspark.engine.spark.flow import SparkFlow
 from fuzzyspark.engine.spark.kinds import arrow_schema, is_opaque, require_carried, spark_type
 from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.engine.spark.sessions import cores_of
+from fuzzyspark.engine.spark.worker import as_task
 from fuzzyspark.engine.values import as_type
 from fuzzyspark.engine.wire import SCHEMA, encode
 from fuzzyspark.errors import ConfigError
@@ -90,7 +91,7 @@ class SparkEngine(Engine):
         frames = []
         for channel, intake in intakes.items():
             assert isinstance(intake, SparkIntake)
-            frames.append(intake.numbered().mapInArrow(partial(_pack, channel, intake.packer), SCHEMA))
+            frames.append(intake.numbered().mapInArrow(as_task(partial(_pack, channel, intake.packer)), SCHEMA))
         return SparkFlow(reduce(lambda ours, theirs: ours.union(theirs), frames), 1, self.scratch).keep()
 
     def _placed(self, packed: Flow, shards: int | None, pairs: int) -> Flow:

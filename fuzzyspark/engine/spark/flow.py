@@ -1,6 +1,5 @@
 """A flow on Spark: each stage is one `mapInArrow`, and each shard one task unless the shards are small."""
 
-import gc
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial, reduce
@@ -18,12 +17,14 @@ from fuzzyspark.arrays import chunks
 from fuzzyspark.engine.flow import Channel, Flow, LastStage, Parcel, Parts, Stage, by_shard, joined, merged, run_stage
 from fuzzyspark.engine.spark.frames import from_batches
 from fuzzyspark.engine.spark.scratch import Scratch
+from fuzzyspark.engine.spark.worker import as_task
 from fuzzyspark.engine.wire import COLUMNS, SCHEMA, as_rows, decode, decode_with_sizes, encode, parcel_of, regardless
 
 # Parcels from the driver ride in the plan, once for each use of it, and Spark Connect limits a message to 128 MiB.
 # So only few stay there. More are sent up in several messages, and kept.
 INLINE_BYTES, UPLOAD_BYTES = 1_000_000, 32_000_000
 PIECE_BYTES = 32_000_000  # of carried columns, in one call of a stage
+MOST_REQUESTS = 2_500_000  # rows that the driver sends to every task, which stay under UPLOAD_BYTES
 
 _Unpacker = Callable[[Iterable[pa.RecordBatch]], Iterator[tuple[int, Parts]]]
 
@@ -61,7 +62,7 @@ class SparkFlow(Flow):
     def _staged(self, frame: DataFrame, stage: Stage, shards: int) -> Self:
         frame, unpack = self._input(frame, shards)
         merges = self._tasks_for(shards) < shards and not self.bulky
-        return self._with(frame.mapInArrow(partial(_run_stage, stage, unpack, merges), SCHEMA))
+        return self._with(frame.mapInArrow(as_task(partial(_run_stage, stage, unpack, merges)), SCHEMA))
 
     def then(self, stage: Stage, shards: int | None = None) -> Self:
         return self._staged(self._delivered(shards or self.shards), stage, shards or self.shards)
@@ -69,6 +70,19 @@ class SparkFlow(Flow):
     def each(self, stage: Stage) -> Self:
         # Files are read back in other partitions than they were written from.
         return self.then(stage) if self.scratch.on_storage else self._staged(self.rows, stage, self.shards)
+
+    def serve(self, requests: Self, count: int, stage: Stage) -> Self:
+        if count > MOST_REQUESTS:
+            return super().serve(requests, count, stage)
+        sent = list(encode(merged(parcel._replace(shard=0) for parcel in requests.parcels())))
+        served = self._with(self.rows.mapInArrow(as_task(partial(_serve, stage, sent, PIECE_BYTES)), SCHEMA))
+        is_heavy = self.scratch.platform.connect and sum(batch.nbytes for batch in sent) > INLINE_BYTES
+        return served.keep() if is_heavy else served
+
+    def over(self, shards: int) -> Self:
+        flow = self._with(self.rows, bulky=self.bulky)
+        flow.shards, flow.tasks = shards, None
+        return flow
 
     def only(self, *channels: Channel, below: int | None = None) -> Self:
         listed = ",".join(f"'{channel.name}'" for channel in channels)
@@ -90,7 +104,7 @@ class SparkFlow(Flow):
 
     def _inline(self, batches: list[pa.RecordBatch]) -> Self:
         one = self.scratch.spark.range(1, numPartitions=1)
-        flow = self._with(one.mapInArrow(regardless(lambda: batches), SCHEMA), ())
+        flow = self._with(one.mapInArrow(as_task(regardless(lambda: batches)), SCHEMA), ())
         flow.inline = True
         return flow
 
@@ -104,7 +118,7 @@ class SparkFlow(Flow):
     def frame(self, stage: LastStage, schema: StructType, names: Sequence[str]) -> DataFrame:
         """Deliver the parcels and turn them into rows."""
         frame, unpack = self._input(self._delivered(self.shards), self.shards)
-        return from_batches(frame, partial(_run_last_stage, stage, unpack), schema, names)
+        return from_batches(frame, as_task(partial(_run_last_stage, stage, unpack)), schema, names)
 
     def drop(self) -> None:
         self.scratch.drop(self.rows)
@@ -138,19 +152,26 @@ def _run_stage(
     stage: Stage, unpack: _Unpacker, merges: bool, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """A task of several shards `merges` what they send, since each cell costs the same however little it holds."""
-    _freeze_imports()
     sent = (parcel for shard, parts in unpack(batches) for parcel in run_stage(stage, shard, parts))
     return encode(merged(sent) if merges else sent)
 
 
+def _serve(
+    stage: Stage, requests: list[pa.RecordBatch], most: int, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """The stage gets all the `requests` with each piece of about the `most` bytes."""
+    asked, piece, held = joined(decode(requests)), [], 0
+    for batch in batches:
+        piece.append(batch)
+        if (held := held + batch.nbytes) >= most:
+            yield from encode(stage(0, asked | joined(decode(piece))))
+            piece, held = [], 0
+    if piece:
+        yield from encode(stage(0, asked | joined(decode(piece))))
+
+
 def _run_last_stage(stage: LastStage, unpack: _Unpacker, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     return as_rows(table for _, parts in unpack(batches) for table in stage(parts))
-
-
-@cache
-def _freeze_imports() -> None:
-    """A worker collects garbage after every task, and walking the libraries' objects takes longer than a small task."""
-    gc.freeze()
 
 
 @cache
