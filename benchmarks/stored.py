@@ -6,6 +6,7 @@ The folders are labelled sets, such as the generated customers and people. Every
 opening the store, and writing its whole result as Parquet.
 """
 
+import shutil
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable
@@ -152,9 +153,12 @@ def groups(bench: Bench, rows: pd.DataFrame, on: list[str], folder: Path | None 
         return bench.written(lambda: fs.group(bench.read(path), on, key="id", **options), name)
 
     plain, first = group(rows, "full"), group(rows[~is_new], "before", state=state)
+    copy = shutil.copytree(state, bench.work / "copy")
     added = group(rows[is_new], "after", state=state)
+    only_changes = group(rows[is_new], "changes", state=copy, changed_since=1)
     bench.ratio("adding 1% to stored groups", added, "a full run that stores its state", first)
     bench.ratio("adding 1% to stored groups", added, "a full run that stores nothing", plain)
+    bench.ratio("the same, returning only the changed rows", only_changes, "a full run that stores nothing", plain)
     if folder is None:
         return
     full, before, after = map(bench.rows, ("full", "before", "after"))
