@@ -6,6 +6,7 @@ import numpy as np
 
 _SIZES = np.log([3_000, 30_000, 300_000])
 TINY = 64  # records in a reference that any input is compared with in full
+LEAST_LOOKUP_SLACK = 0.1
 CHEAP_BYTES = 3_000_000  # of pairs to score, which take a few tenths of a second
 CELL_LETTERS = 10  # scoring a value costs as much as so many more letters in it
 
@@ -42,12 +43,16 @@ class Budget:
         )
 
     def widened(self, records: int) -> "Budget":
-        """For a lookup. Past a million records blocks grow oversized, and it has no second way round."""
+        """For a lookup. Past a million records blocks grow oversized, and it has no second way round.
+
+        However large the reference, a middling candidate's competitors must be scored, or it would seem to have none.
+        """
         growth = float(np.clip(np.log10(max(records, 1)) - 6, 0, 1))
         return replace(
             self,
             window=self.window + round(112 * growth),
             candidates=self.candidates + round(4 * growth),
+            slack=max(self.slack, LEAST_LOOKUP_SLACK),
             margin=self.margin + 0.1 * growth,
         )
 

@@ -209,3 +209,14 @@ def test_the_veto_fades_where_contradictions_are_too_many_to_be_twins():
         return fs.summary(fs.group(table, list(rows))).model.veto
 
     assert veto(600) < 0.5 and veto(10) == 0.9
+
+
+def test_abbreviated_titles_find_their_rows():
+    rng = np.random.default_rng(0)
+    vocabulary = pd.Series(words(rng, 3_000, 3_000))
+    vocabulary = vocabulary[vocabulary.str.len() > 7].groupby(vocabulary.str[:3]).first().to_numpy()
+    titles = pd.DataFrame({"title": [" ".join(rng.choice(vocabulary, 2)) for _ in range(6_000)]}).drop_duplicates()
+    titles = titles.assign(entity=np.arange(len(titles)))
+    short = titles[:200].assign(title=titles["title"].str.replace(r"(\w{3})\w+", r"\1", regex=True))
+    data = Labelled(["title"], short, titles)
+    assert f1(data, run(data)) > 0.9
