@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -251,7 +252,7 @@ def test_nothing_to_match(source, reference, settings):
 
 def test_the_budget_widens_past_a_million_records_but_the_keys_stay():
     usual = Budget.for_size(10**6)
-    assert usual.widened(10**6) == usual
+    assert usual.widened(10**6) == replace(usual, slack=0.1)
     wide = usual.widened(10**7)
     assert (wide.window, wide.candidates) == (160, 10) and usual.widened(10**9) == wide
     assert (wide.words, wide.lone_words, wide.pair_keys) == (usual.words, usual.lone_words, usual.pair_keys)
