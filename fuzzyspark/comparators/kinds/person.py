@@ -184,7 +184,7 @@ class Person(WordComparator):
 
 
 def _part_middle_initials(pairs: Pairs) -> None:
-    """Steve M. Robbins is not Steve McIntyre: beside a surname of its own, an initial stands for no other surname."""
+    """Beside a surname of its own, a middle initial does not stand for the surname of the other name."""
     tokens = pairs.tokens
     for ours, theirs in (pairs.sides, pairs.sides[::-1]):
         words = np.flatnonzero((tokens.length[ours.token] == 1) & (ours.partner >= 0) & (ours.credit < SAME))
