@@ -24,6 +24,7 @@ class Budget:
     slack: float  # how far below the usual bar a candidate's sketch score may be
     margin: float  # how far below the record's best candidate
     everything: bool  # whether the reference is so small that every record is a candidate
+    completes: bool = False  # whether an unknown word also makes the keys of known words that start like it
 
     @staticmethod
     def for_size(records: int, matches: int = 1) -> "Budget":
@@ -55,6 +56,10 @@ class Budget:
             slack=max(self.slack, LEAST_LOOKUP_SLACK),
             margin=self.margin + 0.1 * growth,
         )
+
+    def probing(self) -> "Budget":
+        """For records that only look, and are never looked for, so that their keys are not stored."""
+        return replace(self, completes=self.lone_words > 1)
 
     def whole_if_cheap(self, records: int, letters: np.ndarray) -> "Budget":
         """For a grouping, which unlike a lookup has no input of unknown size. `letters` are each column's mean."""

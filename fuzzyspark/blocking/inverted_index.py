@@ -14,7 +14,7 @@ from fuzzyspark.blocking.search import Search
 from fuzzyspark.blocking.spares import SPARES, offer_spares, pass_on_spares
 from fuzzyspark.blocking.token_join import join, join_with_itself, pair_table
 from fuzzyspark.channels import LEFT, PAIRS, RIGHT, Side
-from fuzzyspark.engine.flow import Flow, Parcel, Parts, counter, shard_of, shard_order
+from fuzzyspark.engine.flow import Flow, Parcel, Parts, by_shard, counter, shard_of
 
 CHUNK_BYTES = 1_500_000
 EXACT_SKETCH_SCORE = 1.5
@@ -30,27 +30,30 @@ def token_join(index: Flow, search: Search) -> Flow:
     return index.then(partial(join_postings, search))
 
 
-def postings_of(records: pa.Table, search: Search) -> pa.Table:
-    return _posted(records, search).postings()
+def postings_of(side: Side, records: pa.Table, search: Search) -> pa.Table:
+    return pa.concat_tables(posted.postings() for posted in _posted(side, records, search))
 
 
-def _posted(records: pa.Table, search: Search, probes: bool = False) -> Posted:
-    records, columns = records.select(["id", "exact_key", "text"]), search.spec.fuzzy
-    parts = list(chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)) or [slice(0, 0)]
-    pieces = [posted_by(records[part], columns, search.statistics, search.budget, probes) for part in parts]
-    owners = [piece.owner + part.start for piece, part in zip(pieces, parts, strict=True)]
-    keys, tables = [piece.key for piece in pieces], [piece.records for piece in pieces]
-    return Posted(np.concatenate(keys), np.concatenate(owners), pa.concat_tables(tables))
+def _posted(side: Side, records: pa.Table, search: Search) -> Iterator[Posted]:
+    records = records.select(["id", "exact_key", "text"])
+    budget = search.budget if side == search.right else search.budget.probing()
+    for part in list(chunks(pc.binary_length(records["text"]).to_numpy() + 16, CHUNK_BYTES)) or [slice(0, 0)]:
+        yield posted_by(records[part], search.spec.fuzzy, search.statistics, budget)
 
 
 def emit(side: Side, records: pa.Table, search: Search) -> Iterator[Parcel]:
     """Send the postings of some records to the shards of their keys. Stored records bring theirs along."""
-    key, owner, records = (
-        unfolded(records) if KEYS in records.column_names else _posted(records, search, side != search.right)
-    )
-    order, counts = shard_order(shard_of((key >> U64(1)).view(np.int64), search.shards), search.shards)
-    key, owner = key.take(order), owner.take(order)
-    return side.postings.sliced(Posted(key, owner, records).postings(), counts)
+    pieces = [unfolded(records)] if KEYS in records.column_names else _posted(side, records, search)
+    parcels = (parcel for posted in pieces for parcel in _by_key(side, posted, search.shards))
+    return (Parcel(shard, side.postings, parts[side.postings]) for shard, parts in by_shard(parcels, search.shards))
+
+
+def _by_key(side: Side, posted: Posted, shards: int) -> Iterator[Parcel]:
+    """Roughly in the order of their keys, so that the token join reads each piece from its start to its end."""
+    order = np.argsort((posted.key >> U64(48)).astype(np.uint16), kind="stable")
+    key, owner = posted.key.take(order), posted.owner.take(order)
+    targets = shard_of((key >> U64(1)).view(np.int64), shards)
+    return side.postings.scatter(Posted(key, owner, posted.records).postings(), targets, shards)
 
 
 def exact_twins(left: pa.Table, right: pa.Table) -> np.ndarray:

@@ -43,10 +43,8 @@ class Posted(NamedTuple):
         return pa.table({"key": self.key, **repeated})
 
 
-def posted_by(
-    records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget, probes: bool = False
-) -> Posted:
-    """For records with `id`, `exact_key` and `text`. Those that are `probes` only look, and are never looked for."""
+def posted_by(records: pa.Table, columns: Sequence[Fuzzy], statistics: TermStatistics, budget: Budget) -> Posted:
+    """For records with `id`, `exact_key` and `text`."""
     width = len(columns)
     tokens, ids = Tokens(records["text"], width), records["id"].to_numpy()
     frequency = statistics.frequency(tokens)
@@ -54,7 +52,7 @@ def posted_by(
     ranked, turn = ranked_words(tokens, weight, statistics)
     comparators = [comparator_for(column.read_as) for column in columns]
     own_keys = _comparator_keys(tokens, comparators)
-    word_keys = _keys(tokens, ranked, frequency, statistics, budget, comparators, probes)
+    word_keys = _keys(tokens, ranked, frequency, statistics, budget, comparators)
     owner, key = map(np.concatenate, zip(word_keys, own_keys, strict=True))
     if budget.everything:
         owner, key = np.append(owner, np.arange(len(ids))), np.append(key, np.zeros(len(ids), U64))
@@ -111,7 +109,6 @@ def _keys(
     statistics: TermStatistics,
     budget: Budget,
     comparators: Sequence[Comparator],
-    probes: bool,
 ) -> Keys:
     # A column whose values are all but unique, like a phone number, needs no partner.
     unique = (statistics.information > min(np.log(statistics.records + 1) - 1, UNIQUE_INFORMATION)) & (
@@ -145,15 +142,8 @@ def _keys(
     slipped = chosen[(words == 1) | brief]
     owners.append(np.repeat(tokens.record[slipped], 8))
     keys.append(deletions(tokens, slipped).ravel())
-    owner, key = _short_record_keys(
-        tokens,
-        chosen,
-        parts[WHOLE, few],
-        frequency[few] == 1,
-        statistics,
-        comparators,
-        probes and budget.lone_words > 1,
-    )
+    whole, unknown = parts[WHOLE, few], frequency[few] == 1
+    owner, key = _short_record_keys(tokens, chosen, whole, unknown, statistics, comparators, budget.completes)
     return np.concatenate([*owners, owner]), np.concatenate([*keys, key])
 
 

@@ -54,8 +54,8 @@ class TermStatistics:
 
     @cached_property
     def _frequencies(self) -> np.ndarray:
-        """The last is that of any term that is not listed."""
-        return np.append(self.counts, 1).astype(np.float32)
+        """The first is that of any term that is not listed."""
+        return np.append(1, self.counts).astype(np.float32)
 
     @cached_property
     def derived(self) -> dict[Hashable, Any]:
@@ -78,7 +78,7 @@ class TermStatistics:
         frequency = self.frequency(tokens) if frequency is None else frequency
         weight = self._rarity(frequency)
         weight *= np.array([0, 0.6, 0.85, 1], np.float32).take(tokens.length, mode="clip")
-        weak = np.flatnonzero(_weak_words().find(tokens.hash) >= 0)
+        weak = np.flatnonzero(_weak_words().holds(tokens.hash))
         weight[weak] = np.minimum(weight[weak], WEAK_WEIGHT)
         return weight
 
@@ -90,7 +90,7 @@ class TermStatistics:
         return whole
 
     def _count(self, terms: np.ndarray) -> np.ndarray:
-        return self._frequencies.take(self._listed.find(terms))
+        return self._frequencies.take(self._listed.ordinals(terms))
 
     def _rarity(self, frequency: np.ndarray) -> np.ndarray:
         return np.log(np.float32(self.sampled + 2) / np.maximum(frequency - 1, 1)) / np.float32(self.top_weight)
@@ -120,8 +120,8 @@ def term_statistics(sample: pa.Array, width: int, records: int) -> TermStatistic
 
     # Any token of a term will do, as they are all one word.
     words = np.full(len(terms) + 1, -1)
-    words[HashTable(terms).find(tokens.term)] = np.arange(len(tokens.term))
-    words = words[:-1][words[:-1] >= 0]
+    words[HashTable(terms).ordinals(tokens.term)] = np.arange(len(tokens.term))
+    words = words[1:][words[1:] >= 0]
     words = words[(tokens.digits[words] == 0) & (first_seen(tokens.hash[words]) == np.arange(len(words)))]
     vocabulary = " ".join(tokens.words(words)) + chr(END)
 

@@ -40,7 +40,7 @@ class Channel:
         if shards == 1:
             return iter([self.at(0, table)])
         if (targets[1:] >= targets[:-1]).all():  # as when a shard sends everything to itself
-            return self.sliced(table, np.bincount(targets, minlength=shards))
+            return self.sliced(table, np.diff(targets.searchsorted(np.arange(shards + 1))))
         order, counts = shard_order(targets, shards)
         return self.sliced(table.take(order), counts)
 

@@ -66,7 +66,7 @@ class _Records:
         A word that is shorter than a trigram must be there whole.
         """
         tokens = self.tokens
-        found = (self._words.find(salted(tokens.hash[token], record)) >= 0).astype(np.float64)
+        found = self._words.holds(salted(tokens.hash[token], record)).astype(np.float64)
         loose = np.flatnonzero((found == 0) & (tokens.length[token] >= 3))
         if not len(loose):
             return found

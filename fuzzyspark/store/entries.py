@@ -106,7 +106,7 @@ def _enter(search: Search, roles: Roles, shard: int, parts: Parts) -> Iterator[P
     hashes = entries["hash"].to_numpy()
     ids = hashes ^ (hash_strings(entries["text"]) >> U64(32)).view(np.int64)
     records = entries.select(["text", "exact_key"]).append_column("id", [ids])
-    posted = folded(postings_of(records.filter(find(ids, ids) == np.arange(len(ids))), search), ids)
+    posted = folded(postings_of(search.right, records.filter(find(ids, ids) == np.arange(len(ids))), search), ids)
     postings, counts = pc.list_flatten(posted[KEYS]).to_numpy(), pc.list_value_length(posted[KEYS]).to_numpy()
 
     starts, ends = offsets_of(counts + 1)[:-1], offsets_of(counts + 1)[1:]

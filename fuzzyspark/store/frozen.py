@@ -16,7 +16,7 @@ from fuzzyspark.store.manifest import as_json
 
 # The packages whose data or rules go into normalised values. With another version, a store works its entries out anew.
 KNOWLEDGE = ("anyascii", "ftfy")
-_NOT_FOR_KEYS = ("candidates", "margin", "slack")  # the parts of a budget that only choose among the pairs found
+_NOT_FOR_KEYS = ("candidates", "margin", "slack", "completes")  # the parts of a budget that no stored key rests on
 
 
 def key_budget(budget: Budget) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def with_stored_records(records: Flow, index: Snapshot | Resident, search: Searc
 def _probe(search: Search, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     """Send PROBES to the index's shards. The records keep their postings for the token join."""
     records = parts[LEFT.records]
-    ids, postings = records["id"].to_numpy(), postings_of(records, search)
+    ids, postings = records["id"].to_numpy(), postings_of(LEFT, records, search)
     yield LEFT.records.at(shard, _beside(records, folded(postings, ids)))
     probes = pa.table({KEY: np.append(blocking_keys(postings["key"].to_numpy()), own_keys(ids))})
     targets = key_shards(probes[KEY], shards)

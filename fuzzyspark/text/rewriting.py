@@ -98,7 +98,7 @@ class Rewriter:
         """For each number of words: where a phrase starts, and which. `choice` is of the distinct words' `hashes`."""
         if not self._openings:
             return []
-        at = np.flatnonzero((self._openings[0].find(mix(hashes)) >= 0).take(choice))
+        at = np.flatnonzero(self._openings[0].holds(mix(hashes)).take(choice))
         found: list[tuple[np.ndarray, ...]] = []
         opening = np.zeros(len(at), U64)
         is_first = np.zeros(len(choice) + 1, bool)

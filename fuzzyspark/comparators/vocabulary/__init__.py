@@ -55,7 +55,7 @@ class WordPairs:
         return set(zip(self._words[::2], self._words[1::2], strict=True))
 
     def holds(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return self._table.find(pair_hashes(left, right)) >= 0
+        return self._table.holds(pair_hashes(left, right))
 
 
 class Vocabulary:
@@ -95,7 +95,7 @@ class Vocabulary:
         return (sense.split() for sense in self.families[family].get("senses", "").split(","))
 
     def is_weak(self, hashes: np.ndarray) -> np.ndarray:
-        return self._weak.find(hashes) >= 0
+        return self._weak.holds(hashes)
 
     def bit(self, family: str) -> np.uint64:
         return self._bits[family]

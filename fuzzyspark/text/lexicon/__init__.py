@@ -35,11 +35,11 @@ class WordLists:
         order = np.argsort(hashes)
         starts, _ = runs(hashes[order])
         self._words = HashTable(hashes[order[starts]])
-        self._bits = np.append(np.bitwise_or.reduceat(bits[order], starts), U64(0))
+        self._bits = np.append(U64(0), np.bitwise_or.reduceat(bits[order], starts))
 
     def holding(self, hashes: np.ndarray) -> np.ndarray:
         """For each word, a bit for each list that it is in."""
-        return self._bits.take(self._words.find(hashes))
+        return self._bits.take(self._words.ordinals(hashes))
 
 
 @cache
