@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import chunks, find, offsets_of, order_by, runs
+from fuzzyspark.arrays import chunks, distinct, find, order_by, runs
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import RECORD_COLUMNS
 from fuzzyspark.comparators.similarity import Comparison, Scorer
@@ -51,7 +51,8 @@ def scored(
     Pairs that cannot match, for their exact-match key or a column's floor, are not `allowed`.
     """
     left, right = candidates["left"].to_numpy(), candidates["right"].to_numpy()
-    order = order_by(left, right)
+    order = order_by(right)
+    order = order.take(order_by(left.take(order)))
     return scored_in_order(search, records, partners, left[order], right[order], batch_bytes)
 
 
@@ -74,12 +75,13 @@ def scored_in_order(
     for group in list(chunks(costs, batch_bytes or BATCH_BYTES)) or [slice(0, 0)]:
         part = slice(bounds[group.start], bounds[group.stop])
         both = np.append(left[part], right[part] + (0 if one_table else len(records)))
-        used = np.zeros(len(records) + len(partners), bool)
-        used[both] = True
-        ours, theirs = np.flatnonzero(used[: len(records)]), np.flatnonzero(used[len(records) :])
+        # With the records in the order of the pairs, comparing reads their words from start to end.
+        first, pairs = distinct(both)
+        used = both.take(first)
+        ours, theirs = used.compress(used < len(records)), used.compress(used >= len(records)) - len(records)
         texts = records["text"].take(ours).chunks + partners["text"].take(theirs).chunks
         texts = pa.chunked_array(texts, pa.large_string())
-        scorer, pairs = search.scorer(texts), offsets_of(used)[both].reshape(2, -1)
+        scorer, pairs = search.scorer(texts), pairs.reshape(2, -1)
         comparison = scorer.compare(*pairs)
         comparison.allowed &= (
             records["exact_key"].to_numpy()[left[part]] == partners["exact_key"].to_numpy()[right[part]]

@@ -31,6 +31,7 @@ MEETING_GAIN = 0.07
 BAR = 0.18
 LEAST = 0.25  # once all its meetings are counted
 _ORDER = (U64(1) << ORDER_BITS) - U64(1)
+Joined = tuple[pa.Table, int, int]
 
 
 class Postings:
@@ -68,25 +69,35 @@ def _shared(table: pa.Table) -> Iterator[Postings]:
         yield Postings(table, key.take(some), some)
 
 
-def _facing(ours: pa.Table, theirs: pa.Table) -> Iterator[Postings]:
-    """The two tables, each without most of the blocks that the other lacks."""
+def _facing(ours: pa.Table, theirs: pa.Table) -> Iterator[tuple[Postings, Postings]]:
+    """The same blocks of two tables, some at a time, without most of those that only one table has."""
     keys = [table["key"].to_numpy() for table in (ours, theirs)]
     blocks = [key >> ORDER_BITS for key in keys]
-    for table, key, own, other in zip((ours, theirs), keys, blocks, reversed(blocks), strict=True):
-        rows = perhaps_among(own, other)
-        rows = rows.take(order_by(own.take(rows)))
-        yield Postings(table, key.take(rows), rows)
+    rows = [perhaps_among(*blocks), perhaps_among(*reversed(blocks))]
+    rows = [some.take(order_by(own.take(some))) for own, some in zip(blocks, rows, strict=True)]
+    blocks = [own.take(some) for own, some in zip(blocks, rows, strict=True)]
+    cuts = max(blocks, key=len)[CHUNK_POSTINGS::CHUNK_POSTINGS]
+    pieces = (np.split(some, own.searchsorted(cuts)) for own, some in zip(blocks, rows, strict=True))
+    for our_rows, their_rows in zip(*pieces, strict=True):
+        yield Postings(ours, keys[0].take(our_rows), our_rows), Postings(theirs, keys[1].take(their_rows), their_rows)
 
 
-def join_with_itself(postings: pa.Table, budget: Budget) -> tuple[pa.Table, int, int]:
+def join_with_itself(postings: pa.Table, budget: Budget) -> Joined:
     """The candidate pairs, lower id first, and how many comparisons were made and skipped."""
-    pairs, compared, skipped = zip(
-        *(_pairs_in(index, budget) for index in _shared(postings.combine_chunks())), strict=True
-    )
+    return _together(_pairs_in(index, budget) for index in _shared(postings.combine_chunks()))
+
+
+def join(left: pa.Table, right: pa.Table, budget: Budget) -> Joined:
+    """The same for one table in another. What a probe finds does not depend on the other probes."""
+    return _together(_pairs_across(*sides, budget) for sides in _facing(left.combine_chunks(), right.combine_chunks()))
+
+
+def _together(pieces: Iterable[Joined]) -> Joined:
+    pairs, compared, skipped = zip(*pieces, strict=True)
     return pa.concat_tables(pairs), sum(compared), sum(skipped)
 
 
-def _pairs_in(index: Postings, budget: Budget) -> tuple[pa.Table, int, int]:
+def _pairs_in(index: Postings, budget: Budget) -> Joined:
     block, position = ranges(index.starts, index.sizes - 1)
     sizes = index.sizes.take(block)
     ahead = index.starts.take(block) + sizes - position - 1
@@ -99,9 +110,7 @@ def _pairs_in(index: Postings, budget: Budget) -> tuple[pa.Table, int, int]:
     )
 
 
-def join(left: pa.Table, right: pa.Table, budget: Budget) -> tuple[pa.Table, int, int]:
-    """The same for one table in another. What a probe finds does not depend on the other probes."""
-    probes, index = _facing(left, right)
+def _pairs_across(probes: Postings, index: Postings, budget: Budget) -> Joined:
     blocks = np.append(index.key[index.starts] >> ORDER_BITS, np.iinfo(np.uint64).max)
     block = np.searchsorted(blocks, probes.key >> ORDER_BITS)
     position = np.flatnonzero(blocks[block] == probes.key >> ORDER_BITS)

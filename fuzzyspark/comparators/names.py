@@ -78,9 +78,10 @@ def are_initials(tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
 @lru_cache(CACHED_PAIRS)
 def spelt_by_ear(name: str, other: str) -> bool:
     """Mark is not Marco, nor Lily Lila: a vowel at the end of a name is heard, unless it is an e."""
+    if min(len(name), len(other)) <= 2 or not sound_alike(name, other):
+        return False
     endings = {each.removesuffix("h")[-1:].replace("y", "i") for each in (name, other)}
-    other_ending = len(endings) > 1 and "e" not in endings and not endings.isdisjoint("aiou")
-    return min(len(name), len(other)) > 2 and not other_ending and sound_alike(name, other)
+    return len(endings) == 1 or "e" in endings or endings.isdisjoint("aiou")
 
 
 @lru_cache(CACHED_PAIRS)

@@ -23,6 +23,7 @@ _CONTRARIES = (
     *(("mono", "poly"), ("uni", "bi"), ("homo", "hetero"), ("sub", "super"), ("ab", "ad"), ("tachy", "brady")),
 )
 _PREFIX = f"^(?:{'|'.join([*_NEGATIONS, *chain.from_iterable(_CONTRARIES)])})"
+_ONE_WAY, _OTHER_WAY = zip(*_CONTRARIES, strict=True)
 _LESS, _FREE = np.frombuffer(b"lessfree", "<u4")
 # Soundex's classes of consonants, but for v, which is often written as w.
 _CONSONANTS = np.zeros(256, np.uint8)
@@ -107,15 +108,15 @@ def are_forms(word: str, other: str) -> bool:
 
 
 def may_be_opposites(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A cheap test before `are_opposites`: the words start differently and end alike, or one ends in -less or -free."""
+    """A cheap test before `are_opposites`: the words differ in a prefix, or one ends in -less or -free."""
     sides = np.stack([left, right])
     size = np.minimum(tokens.length[sides], 4)
     starts, ends = (tokens.bytes.head(at, size) for at in (tokens.start[sides], tokens.offsets[sides + 1] - size))
     prefixed = (starts[0] != starts[1]) & (ends[0] == ends[1])
     if prefixed.any():
-        prefixed[prefixed] = (
-            matching(tokens.strings.take(sides[:, prefixed].ravel()), _PREFIX).reshape(2, -1).any(axis=0)
-        )
+        some = sides[:, prefixed]
+        has_prefix = matching(tokens.strings.take(some.ravel()), _PREFIX).reshape(2, -1)
+        prefixed[prefixed] = (has_prefix | (tokens.length[some] < tokens.length[some[::-1]])).all(axis=0)
     return prefixed | ((ends == _LESS) | (ends == _FREE)).any(axis=0)
 
 
@@ -124,9 +125,10 @@ def are_opposites(word: str, other: str) -> bool:
     """Salted and unsalted, import and export, wired and wireless."""
     for ours, theirs in ((word, other), (other, word)):
         start = theirs.removesuffix(ours)
-        if start in _NEGATIONS and len(ours) >= (5 if len(start) > 1 else 8):
+        if start != theirs and start in _NEGATIONS and len(ours) >= (5 if len(start) > 1 else 8):
             return True
-        if any(ours.startswith(a) and theirs == b + ours[len(a) :] and len(ours) > len(a) + 3 for a, b in _CONTRARIES):
+        prefixes = _CONTRARIES if ours.startswith(_ONE_WAY) and theirs.startswith(_OTHER_WAY) else ()
+        if any(ours.startswith(a) and theirs == b + ours[len(a) :] and len(ours) > len(a) + 3 for a, b in prefixes):
             return True
         if theirs.endswith(("less", "free")) and ours.startswith(theirs[:-4]) and len(theirs) > 7:
             return ours[len(theirs) - 4 :] in ("", "d", "ed", "ful")

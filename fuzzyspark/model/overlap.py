@@ -26,7 +26,7 @@ OVERLAP_SIGNS = {
     "least_lost_number": -1,
 }
 SHARES = ("trigrams", "opening")
-CHUNK_TRIGRAMS = 200_000
+CHUNK_TRIGRAMS = 100_000
 GRAM_BITS = 24
 
 
@@ -54,7 +54,7 @@ class _Records:
         self.first_token = tokens.cell_offsets[:: tokens.width]
         self.first_byte = tokens.offsets[self.first_token]
         self.size = np.diff(self.first_byte)
-        self._words = HashTable(salted(tokens.hash, tokens.record))
+        self._word = salted(tokens.hash, tokens.record)
         self._trigram = tokens.bytes.data[:-2].astype(np.int32)  # at each byte
         for following in (tokens.bytes.data[1:-1], tokens.bytes.data[2:]):
             self._trigram <<= 8
@@ -65,14 +65,15 @@ class _Records:
 
         A word that is shorter than a trigram must be there whole.
         """
-        tokens = self.tokens
-        found = self._words.holds(salted(tokens.hash[token], record)).astype(np.float64)
+        tokens, searched = self.tokens, record[firsts(record)]
+        searched = searched[distinct(searched)[0]]
+        _, held = ranges(self.first_token[searched], self.first_token[searched + 1] - self.first_token[searched])
+        found = HashTable(self._word[held]).holds(salted(tokens.hash[token], record)).astype(np.float64)
         loose = np.flatnonzero((found == 0) & (tokens.length[token] >= 3))
         if not len(loose):
             return found
         count, record = tokens.length[token[loose]] - 2, record[loose]
         word, start = ranges(tokens.start[token[loose]], count)
-        searched = record[distinct(record)[0]]
         holder, held = ranges(self.first_byte[searched], np.maximum(self.size[searched] - 2, 0))
         hits = find(
             (record << GRAM_BITS).take(word) | self._trigram.take(start),

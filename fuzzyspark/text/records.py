@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzyspark.arrays import U64, flat, hash_strings, mix, salted, strings_of
+from fuzzyspark.arrays import U64, distinct, flat, hash_strings, mix, salted, strings_of
 from fuzzyspark.columns import PLAIN, Compared, Exact, Fuzzy, Reading, column_from_dict, column_to_dict
 from fuzzyspark.comparators.base import Values
 from fuzzyspark.comparators.kinds import comparator_for
@@ -59,8 +59,8 @@ class Spec:
 
     def words(self, typed: pa.Array, column: Fuzzy) -> pa.Array:
         """The words that are stored and compared for each value."""
-        distinct, which = _distinct(typed)
-        return self.read(distinct, column)[1].take(which)
+        once, which, _ = _distinct(typed)
+        return self.read(once, column)[1].take(which)
 
     def read(self, typed: pa.Array, column: Fuzzy) -> tuple[pa.Array, pa.Array]:
         """Each value's plain words, which generated keys rest on, and those that its comparator prepares."""
@@ -105,10 +105,14 @@ class Spec:
         return Rewriter(table)
 
 
-def _distinct(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """Each value once, with "" for a null, and which of those each row has."""
-    encoded = strings_of(*flat(values)).dictionary_encode()
-    return encoded.dictionary, encoded.indices.to_numpy()
+def _distinct(values: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """Each value once, with "" for a null, which of those each row has, and each row's hash."""
+    values = strings_of(*flat(values))
+    hashes = hash_strings(values)
+    first, which = distinct(hashes)
+    once = values.take(first)
+    # Equal hashes are not trusted to mean equal text.
+    return (once, which, hashes) if once.take(which).equals(values) else (values, np.arange(len(values)), hashes)
 
 
 def _differ(ours: pa.Array, theirs: pa.Array) -> np.ndarray:
@@ -128,16 +132,16 @@ def make_records(values: Sequence[pa.Array], spec: Spec) -> dict[str, pa.Array |
     count = len(values[0])
     texts, plain_texts, exact_keys, typed = [], [], [], np.zeros(count, U64)
     for column, raw in zip(spec.on, values, strict=True):
-        distinct, which = _distinct(raw)
-        typed = salted(hash_strings(distinct).take(which), typed)
+        once, which, hashes = _distinct(raw)
+        typed = salted(hashes, typed)
         if not isinstance(column, Fuzzy):
-            exact_keys.append(normalise_exact(distinct, column).take(which))
+            exact_keys.append(normalise_exact(once, column).take(which))
             continue
-        plain, prepared = spec.read(distinct, column)
+        plain, prepared = spec.read(once, column)
         plain_texts.append(plain.take(which))
         texts.append(plain_texts[-1] if prepared.equals(plain) else prepared.take(which))
         if column.numerals != "neither":
-            plain = normalise_exact(distinct, Exact(column.column, ignore_symbols=True))
+            plain = normalise_exact(once, Exact(column.column, ignore_symbols=True))
             numerals = (pc.replace_substring_regex(plain, pattern, r"\1") for pattern in _NUMERALS[column.numerals])
             exact_keys += [each.take(which) for each in numerals]
     exact_key = np.zeros(count, U64)

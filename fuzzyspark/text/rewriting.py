@@ -1,6 +1,8 @@
 """Rewrite some values, or some of their words and phrases, and leave the rest untouched."""
 
+import re
 from collections.abc import Callable, Mapping
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +12,7 @@ from fuzzyspark.arrays import U64, HashTable, flat, hash_strings, mix, offsets_o
 from fuzzyspark.text.lexicon import hashes_of
 
 TEXT = pa.large_string()
+MANY_VALUES, SEARCHED_PHRASES = 4_000, 1_000  # for which it pays to compile the phrases into one pattern
 Rewrite = Callable[[pa.Array], pa.Array]
 
 
@@ -51,13 +54,14 @@ class Rewriter:
     """Rewrites the phrases of normalised values, the longest first, and each word at most once.
 
     Of the words that are left, those that match `pattern` go through `respell`. Arrow compiles a pattern on every
-    call, so a long one should come with a `clue`: a short one that all those words match too.
+    call, so it comes with a `clue`: a short one that is found in all those words, and in the values that hold them.
     """
 
     def __init__(
         self, phrases: Mapping[str, str], pattern: str = "", respell: Callable[[str], str] = str, clue: str = ""
     ) -> None:
         self._pattern, self._respell, self._clue = pattern, one_by_one(respell), clue
+        self._phrases = list(phrases)
         self._standards = pa.array(list(phrases.values()), TEXT)
         words = [phrase.split(" ") for phrase in phrases]
         sizes = np.array(list(map(len, words)), np.int64)
@@ -74,12 +78,23 @@ class Rewriter:
             self._whole.append(np.where(sizes[long] == size, long, -1))
 
     def __call__(self, values: pa.Array) -> pa.Array:
+        if len(values) < MANY_VALUES or len(self._phrases) > SEARCHED_PHRASES:
+            return self._rewritten(values)
+        return replaced(values, matching(values, self._anything_to_rewrite), self._rewritten)
+
+    @cached_property
+    def _anything_to_rewrite(self) -> str:
+        """Most values have nothing, which one search tells far sooner than looking up each of their words."""
+        phrases = f"(?:^| )(?:{'|'.join(map(re.escape, self._phrases))})(?: |$)"
+        return f"{phrases}|{self._clue}" if self._pattern else phrases
+
+    def _rewritten(self, values: pa.Array) -> pa.Array:
         split = pc.split_pattern(values, " ")
         offsets, encoded = split.offsets.to_numpy(), split.flatten().dictionary_encode()
         words, choice = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
         found = self._found(hash_strings(words), choice, offsets)
         respelt = words
-        if self._pattern and (not self._clue or matching(words, self._clue).any()):
+        if self._pattern and matching(words, self._clue).any():
             respelt = replaced(words, matching(words, self._pattern), self._respell)
         if respelt is words and not any(len(at) for at, _ in found):
             return values

@@ -8,7 +8,19 @@ import pyarrow as pa
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from fuzzyspark.arrays import U64, HashTable, first_seen, firsts, mix, order_by, ranges, rank_in_run, runs
+from fuzzyspark.arrays import (
+    U64,
+    HashTable,
+    distinct,
+    first_seen,
+    firsts,
+    mix,
+    offsets_of,
+    order_by,
+    ranges,
+    rank_in_run,
+    runs,
+)
 from fuzzyspark.text.lexicon import hashes_of
 from fuzzyspark.text.normalise import END
 from fuzzyspark.text.tokens import Tokens
@@ -56,6 +68,21 @@ class Speller:
 
     def corrections(self, tokens: Tokens, chosen: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """Up to `most` known words one edit from each chosen token, as (position in `chosen`, known token)."""
+        first, which = distinct(tokens.hash[chosen])
+        owner, word = self._lookalikes(tokens, chosen[first])
+        spellings, slip = tokens.words(chosen[first]), np.zeros(len(owner), bool)
+        # A short word has dozens of lookalikes, and the first few are nearly always enough.
+        early = rank_in_run(owner) < 2 * most
+        for turn in (early, ~early):
+            some = np.flatnonzero(turn & (np.bincount(owner, slip) < most)[owner])
+            sides = spellings[owner[some]], self._spellings[word[some]]
+            slip[some] = cpdist(*sides, scorer=OSA.distance, score_cutoff=1, dtype=np.int32, workers=1) == 1
+        counts = np.bincount(owner[slip], minlength=len(first))
+        position, at = ranges(offsets_of(counts)[which], np.minimum(counts, most)[which])
+        return position, word[slip][at]
+
+    def _lookalikes(self, tokens: Tokens, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Likewise, the known words of about the same length that share a deletion, the commonest first."""
         bucket = self._keys.find(deletions(tokens, chosen).ravel())
         hits = np.flatnonzero(bucket >= 0)
         owner, at = ranges(self._starts[bucket[hits]], self._counts[bucket[hits]])
@@ -63,12 +90,7 @@ class Speller:
         pairs = pairs.compress(firsts(pairs))
         owner, word = pairs >> 32, pairs & 0xFFFFFFFF
         near = np.flatnonzero(np.abs(tokens.length[chosen[owner]] - self.known.length[word]) <= 1)
-        owner, word = owner[near], word[near]
-        sides = tokens.words(chosen)[owner], self._spellings[word]
-        slip = cpdist(*sides, scorer=OSA.distance, score_cutoff=1, dtype=np.int32, workers=1) == 1
-        owner, word = owner[slip], word[slip]
-        best = rank_in_run(owner) < most
-        return owner[best], word[best]
+        return owner[near], word[near]
 
     @cached_property
     def completions(self) -> Aliases:

@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 import fuzzyspark as fs
 from fuzzyspark.blocking import cross_join as exhaustive
 from fuzzyspark.blocking import scoring as batches
+from fuzzyspark.blocking import token_join
 from fuzzyspark.blocking.budget import Budget
 from fuzzyspark.pipeline import lookup_rows as output
 
@@ -105,6 +106,7 @@ def test_row_order_shards_and_batch_sizes_change_nothing(monkeypatch, settings):
     plain = lookup(source, reference, **settings)
     monkeypatch.setattr(batches, "BATCH_BYTES", 30_000)
     monkeypatch.setattr(output, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(token_join, "CHUNK_POSTINGS", 500)
     for shards in (2, 13):
         other = lookup(source, reference, **settings, shards=shards, shuffle=shards)
         assert_frame_equal(other.rows, plain.rows, check_exact=True)

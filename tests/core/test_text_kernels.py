@@ -7,14 +7,17 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 import pytest
+from rapidfuzz.distance import OSA
 
 import fuzzyspark as fs
 from fuzzyspark import arrays
 from fuzzyspark.api.arguments import checked_spec
+from fuzzyspark.comparators.relations import are_opposites
 from fuzzyspark.text.folding import folding
 from fuzzyspark.text.normalise import normalise, normalise_exact
-from fuzzyspark.text.records import Spec, make_records
-from fuzzyspark.text.rewriting import Rewriter
+from fuzzyspark.text.records import Spec, _distinct, make_records
+from fuzzyspark.text.rewriting import MANY_VALUES, Rewriter
+from fuzzyspark.text.spelling import Speller
 from fuzzyspark.text.tokens import Tokens
 
 PLAIN = fs.Fuzzy("value")
@@ -145,10 +148,10 @@ def test_exact_columns_keep_what_fuzzy_ones_drop():
     assert len(set(normalise_exact(pa.array(values), fs.Exact("v")).to_pylist())) == len(values)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_synonyms_agree_with_plain_python(seed):
+@pytest.mark.parametrize(("seed", "count"), [(0, 300), (1, 300), (2, MANY_VALUES)])
+def test_synonyms_agree_with_plain_python(seed, count):
     rng, table = random.Random(seed), {"aa": "x", "bb cc": "y z", "bb cc dd": "aa", "dd": "", "cc cc": "w"}
-    values = [" ".join(rng.choices(["aa", "bb", "cc", "dd", "aab"], k=rng.randrange(8))) for _ in range(300)]
+    values = [" ".join(rng.choices(["aa", "bb", "cc", "dd", "aab"], k=rng.randrange(8))) for _ in range(count)]
     pattern = rf"\b({'|'.join(sorted(table, key=len, reverse=True))})\b"
     expected = [" ".join(re.sub(pattern, lambda match: table[match[0]], value).split()) for value in values]
     assert Rewriter(table)(pa.array(values, pa.large_string())).to_pylist() == expected
@@ -221,7 +224,7 @@ def test_ordering_goes_by_every_bit(kind):
     assert np.array_equal(arrays.order_by(key, other), np.lexsort([other, key]))
 
 
-@pytest.mark.parametrize("size", [0, 1, 200])
+@pytest.mark.parametrize("size", [0, 1, 200, 400])
 def test_array_idioms(size):
     key, other = np.random.default_rng(size).integers(0, 6, (2, size))
     runs = [list(positions) for _, positions in groupby(range(size), key=key.__getitem__)]
@@ -250,3 +253,45 @@ def test_tokens_run_together_as_the_word_that_they_spell_however_often_they_are_
     tokens = Tokens(pa.array(["the new york stock exchange\x1f"]), 1)
     wanted = arrays.hash_strings(pa.array(["newyorkstock", "yorkstockexchange"]))
     assert all((tokens.run_together(np.array([1, 2]), 3) == wanted).all() for _ in range(4))
+
+
+@pytest.mark.parametrize("kind", ["text", "organisation", "address"])
+def test_a_value_is_prepared_alike_among_few_and_among_many(kind):
+    words = ["hauptstr", "strasse", "1st", "500g", "twenty one", "limited", "apartment", "new york", "oak", "é"]
+    rng, column = random.Random(0), fs.Fuzzy("v", kind=kind)
+    values = pa.array([" ".join(rng.choices(words, k=5)) for _ in range(2 * MANY_VALUES)])
+    spec = Spec((column,))
+    few = [spec.words(values[start : start + 1000], column) for start in range(0, len(values), 1000)]
+    assert spec.words(values, column).to_pylist() == pa.concat_arrays(few).to_pylist()
+
+
+def test_values_whose_hashes_collide_stay_apart():
+    values = pa.array(["ab", "ab\0", "ab"])
+    assert len(set(arrays.hash_strings(values))) == 1
+    once, which, _ = _distinct(values)
+    assert once.take(which).to_pylist() == values.to_pylist()
+
+
+@pytest.mark.parametrize("count", [50, 5_000])
+def test_the_head_of_a_span_is_its_first_eight_bytes(count):
+    rng = np.random.default_rng(0)
+    data = rng.integers(0, 256, 100, np.uint8)
+    starts, ends = np.sort(rng.integers(0, 101, (2, count)), axis=0)
+    expected = [
+        int.from_bytes(data[start:end][:8].tobytes(), "little") for start, end in zip(starts, ends, strict=True)
+    ]
+    assert arrays.Bytes(data).head(starts, ends - starts).tolist() == expected
+
+
+def test_corrections_are_the_commonest_known_words_one_edit_away():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcde", k=rng.randrange(3, 6))) for _ in range(1200)]
+    known, asked = list(dict.fromkeys(words[:900])), words[900:]
+    theirs, ours = (Tokens(pa.array([" ".join(each) + "\x1f"]), 1) for each in (known, asked))
+    close = [[at for at, other in enumerate(known) if OSA.distance(word, other) == 1] for word in asked]
+    found = Speller(theirs).corrections(ours, np.arange(len(asked)), 4)
+    assert list(zip(*found, strict=True)) == [(word, at) for word, several in enumerate(close) for at in several[:4]]
+
+
+def test_a_prefix_makes_opposites_only_of_a_word_that_it_stands_before():
+    assert are_opposites("social", "antisocial") and not are_opposites("avanti", "anti")

@@ -182,3 +182,14 @@ def test_explain_and_review_say_what_they_do_of_a_direct_lookup(path):
     theirs = fs.lookup(table(INPUT), table(REFERENCE), index.on, key="id", reference_key="id", model=index.model)
     assert list(map(str, fs.explain_many(ours, pairs))) == list(map(str, fs.explain_many(theirs, pairs)))
     assert PEOPLE[7][1] in fs.review(ours).html
+
+
+def test_clipped_words_are_completed_as_in_a_direct_lookup(tmp_path):
+    trades = ["engineering", "publishing", "chemicals", "logistics", "furniture", "plastics", "holdings"]
+    places = ["northern", "atlantic", "midlands", "continental", "highland", "riverside", "metropolitan"]
+    names = [f"{place} {trade} {rank}" for place in places for trade in trades for rank in ("works", "supplies")]
+    reference, source = pa.table({"name": names}), pa.table({"name": ["atl pub", "con fur", "met che"]})
+    index = fs.Index.build(reference, "name", tmp_path / "index")
+    ours, theirs = (fs.lookup(source, each, "name", threshold=0.3) for each in (index, reference))
+    assert theirs["Ref_name"].null_count == 0
+    assert ours["Ref_name"] == theirs["Ref_name"]

@@ -66,7 +66,8 @@ class Address(WordComparator):
 
     @cached_property
     def rewriter(self) -> Rewriter:
-        return Rewriter(self.vocabulary.standard | compound_numbers(), f"^{_COMPOUND}$", _respell)
+        phrases = self.vocabulary.standard | compound_numbers()
+        return Rewriter(phrases, f"^{_COMPOUND}$", _respell, clue=r"[a-z]str(?:asse)?\b")
 
     @cached_property
     def _places(self) -> dict[str, str]:
