@@ -6,23 +6,31 @@ library's strict reader, which pads short rows or names the row at fault.
 """
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from io import StringIO
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from fuzzyspark.engine.local.threads import as_ready
 from fuzzyspark.errors import DataError
 from fuzzyspark.io.endpoints import Source
 from fuzzyspark.io.header import Grid, Header, Row, find_header, head_size, is_blank, locate
 
 MAX_VALUE_CHARACTERS = 1 << 24
-BLOCK_CHARACTERS = 1 << 22
+BLOCK_CHARACTERS = 1 << 20  # Arrow parses a block faster if it stays in the processor's cache
 _LINES_TO_CLOSE_A_QUOTE = 1_000
 _DELIMITERS = ",;\t|"
+
+
+class _Parsed(NamedTuple):
+    block: str
+    cells: pa.Table | None  # None if the block is left to the strict reader
+    rest: Iterable[str]  # the lines that its last record may run on into
 
 
 def read_csv(text: TextIO, source: Source, wanted: Sequence[str]) -> Grid:
@@ -39,16 +47,34 @@ def read_csv(text: TextIO, source: Source, wanted: Sequence[str]) -> Grid:
 
 def _body(start: str, text: TextIO, header: Header, dialect: dict[str, Any]) -> Iterator[pa.RecordBatch]:
     number = header.number
-    while block := _block(start, text):
-        start = ""
-        cells = _regular_cells(block, header, dialect)
+    for block, cells, rest in _parsed_blocks(start, text, header, dialect):
         if cells is not None:
             yield from _without_blank_rows(cells.select(header.kept).rename_columns(header.names)).to_batches()
             number += len(cells)
         else:
-            rows = _strict_rows(block, text, dialect, number, header.source)
+            rows = _strict_rows(block, rest, dialect, number, header.source)
             yield from header.batches(header.fitted(rows, number, pad=header.source.pad_rows))
             number += len(rows)
+
+
+def _parsed_blocks(start: str, text: TextIO, header: Header, dialect: dict[str, Any]) -> Iterator[_Parsed]:
+    """Arrow parses several blocks at once, but nothing is read past one whose last record may run on."""
+    block = _block(start, text)
+
+    def parse(block: str, data: bytes) -> _Parsed:
+        return _Parsed(block, _regular_cells(data, header, dialect["delimiter"]), ())
+
+    def tasks() -> Iterator[Callable[[], _Parsed]]:
+        nonlocal block
+        while block and _suits_arrow(data := block.encode(), header, dialect):
+            yield partial(parse, block, data)
+            block = _block("", text)
+
+    while block:
+        yield from as_ready(tasks())
+        if block:
+            yield _Parsed(block, None, text)
+            block = _block("", text)
 
 
 def _block(start: str, text: TextIO) -> str:
@@ -61,14 +87,16 @@ def _block(start: str, text: TextIO) -> str:
     return "".join(parts)
 
 
-def _regular_cells(block: str, header: Header, dialect: dict[str, Any]) -> pa.Table | None:
-    """One row for each of the block's records, or None if the block is irregular."""
-    delimiter, quoted = dialect["delimiter"], header.source.quoted
-    if dialect.get("skipinitialspace") or not delimiter.isascii() or "\0" in block:  # Arrow can misread past a NUL
-        return None
-    data = block.encode()
-    if quoted and b'"' in data and not _quotes_are_in_order(data, delimiter):
-        return None
+def _suits_arrow(data: bytes, header: Header, dialect: dict[str, Any]) -> bool:
+    delimiter = dialect["delimiter"]
+    if dialect.get("skipinitialspace") or not delimiter.isascii() or b"\0" in data:  # Arrow can misread past a NUL
+        return False
+    return not header.source.quoted or b'"' not in data or _quotes_are_in_order(data, delimiter)
+
+
+def _regular_cells(data: bytes, header: Header, delimiter: str) -> pa.Table | None:
+    """One row for each of a block's records, or None if they do not all fit the header."""
+    quoted = header.source.quoted
     names = [str(at) for at in range(header.width)]
     pa.enable_signal_handlers(False)  # Arrow's own can swallow a Ctrl-C or SIGTERM that comes as a block ends
     try:
@@ -109,10 +137,10 @@ def _without_blank_rows(rows: pa.Table) -> pa.Table:
     return rows.filter(pc.invert(blank))
 
 
-def _strict_rows(block: str, text: TextIO, dialect: dict[str, Any], after: int, source: Source) -> list[Row]:
+def _strict_rows(block: str, rest: Iterable[str], dialect: dict[str, Any], after: int, source: Source) -> list[Row]:
     """The block's records. If the last one runs on past the block, it is read to its end."""
     lines = list(StringIO(block, newline=""))
-    reader = csv.reader(chain(lines, text), strict=True, **dialect)
+    reader = csv.reader(chain(lines, rest), strict=True, **dialect)
     rows: list[Row] = []
     try:
         while reader.line_num < len(lines):

@@ -53,6 +53,8 @@ def write_csv(rows: Rows, destination: Destination, path: Path) -> int:
 
 def without_guard(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """The column without the apostrophe that writing put before a formula."""
+    if not pc.any(pc.starts_with(column, "'")).as_py():
+        return column
     return pc.replace_substring_regex(column, f"^'({FORMULA[1:]})", r"\1", max_replacements=1)
 
 

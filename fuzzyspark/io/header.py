@@ -78,12 +78,15 @@ def head_size(source: Source) -> int:
 def locate(head: Sequence[Row], source: Source, wanted: Sequence[str]) -> tuple[int, int, Row]:
     """The likeliest header in the first rows: how many wanted columns it lacks, where the data starts, its cells."""
     keys = {_key(name) for name in wanted}
-    if source.header:
-        candidates = [(source.header_row or 0, source.header)]
-    else:
-        numbered = [(number, row) for number, row in enumerate(head, 1) if not is_blank(row)]
-        candidates = [(number, row) for number, row in numbered if source.header_row in (None, number)]
-    found = [(len(keys - set(map(_key, row))), number, row) for number, row in candidates]
+    candidates: Iterable[tuple[int, Row]] = (
+        [(source.header_row or 0, source.header)]
+        if source.header
+        else (
+            (number, row)
+            for number, row in enumerate(head, 1)
+            if source.header_row in (None, number) and not is_blank(row)
+        )
+    )
 
     def doubt(candidate: tuple[int, int, Row]) -> tuple[int, int]:
         lacking, _, row = candidate
@@ -91,6 +94,11 @@ def locate(head: Sequence[Row], source: Source, wanted: Sequence[str]) -> tuple[
         # A title may be a wanted column's name. Of rows that all lack some, the fullest gives the best suggestion.
         return lacking, -filled if lacking else bool(keys) and filled == 1
 
+    found = []
+    for number, row in candidates:
+        found.append((len(keys.difference(map(_key, row))), number, row))
+        if not any(doubt(found[-1])):
+            break
     return min(found, key=doubt, default=(len(keys) + 1, 0, []))
 
 
