@@ -11,7 +11,8 @@ from pandas.testing import assert_frame_equal
 from stored_data import ON, collected, commits, copies, events, group_ids, keys, listed, members, people, retyped, table
 
 import fuzzyspark as fs
-from fuzzyspark.store import manifest
+from fuzzyspark.store import local_table, manifest
+from fuzzyspark.store.state import run as state_run
 
 PEOPLE = people(1, 300)
 ROWS = PEOPLE + copies(2, PEOPLE, 150, 1000)
@@ -300,3 +301,21 @@ def test_explain_reaches_rows_that_the_run_did_not_touch(state, segments):
     member = next(row for row in full.to_pylist() if not row["_canonical"])
     pairs = [(member["id"], member["_key_out"]), (1, 2)]
     assert list(map(str, fs.explain_many(result, pairs))) == list(map(str, fs.explain_many(full, pairs)))
+
+
+def test_a_few_rows_are_grouped_in_fewer_shards_than_the_state_has(tmp_path, segments, monkeypatch):
+    fs.group(table(ROWS), ON, key="id", state=tmp_path / "fewer", shards=4)
+    shutil.copytree(tmp_path / "fewer", tmp_path / "all")
+    seen, group_records = [], state_run.group_records
+    monkeypatch.setattr(
+        state_run, "group_records", lambda *given: seen.append(given[0].shards) or group_records(*given)
+    )
+    monkeypatch.setattr(local_table, "shards_for", lambda size, step: 2)
+    for night in (1, 2):
+        batch = {"rows": table(copies(night, PEOPLE, 40, 5000 * night)), "deleted": keys(range(night, 90, 7))}
+        fewer, usual = (
+            collected(fs.group(**batch, on=ON, key="id", state=tmp_path / name, shards=shards))
+            for name, shards in (("fewer", None), ("all", 4))
+        )
+        assert_frame_equal(fewer, usual)
+    assert seen == [2, 4, 2, 4] and events(tmp_path / "fewer") == events(tmp_path / "all")

@@ -28,8 +28,8 @@ _PARTS = Channel("parts", was=_LONG, canonical=_LONG, lowest=_LONG)  # the rows 
 _GROUPS = Channel("groups", canonical=_LONG, id=_LONG)
 
 
-def with_ids(answers: Flow, run: int, first_id: int) -> Flow:
-    """From ANSWERS and their HERITAGE to a kept flow of NAMED answers and of EVENTS.
+def with_ids(answers: Flow, run: int, first_id: int, row_shards: int) -> Flow:
+    """From ANSWERS and their HERITAGE to a kept flow, in the `row_shards`, of NAMED answers and of EVENTS.
 
     It counts the events of each kind, and the ids `issued` from `first_id` on.
     """
@@ -37,7 +37,8 @@ def with_ids(answers: Flow, run: int, first_id: int) -> Flow:
     parted = answers.then(partial(_by_group, shards)).then(partial(_part, shards)).keep()
     settled = (parted.only(_PLACED) + parted.only(_PARTS).then(partial(_choose_heirs, shards))).then(_inherit).keep()
     starts = list(accumulate((settled.counts[f"issued_{shard}"] for shard in range(shards)), initial=first_id))
-    return settled.only(_PLACED, _PARTS, _GROUPS).then(partial(_issue, starts, run)).keep()
+    named = settled.only(_PLACED, _PARTS, _GROUPS).then(partial(_issue, starts, run, row_shards))
+    return (named if row_shards == shards else named.over(row_shards)).keep()
 
 
 def _by_group(shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
@@ -77,13 +78,13 @@ def _inherit(shard: int, parts: Parts) -> Iterator[Parcel]:
     yield counter(shard, **{f"issued_{shard}": (ids == NO_GROUP).sum()})
 
 
-def _issue(starts: list[int], run: int, shard: int, parts: Parts) -> Iterator[Parcel]:
+def _issue(starts: list[int], run: int, row_shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
     placed, old, canonical = parts[_PLACED], parts[_PARTS], parts[_GROUPS]["canonical"].to_numpy()
     ids = parts[_GROUPS]["id"].to_numpy().copy()
     ids[ids == NO_GROUP] = np.arange(starts[shard], starts[shard + 1])
     named = placed.select([ROW, "other", "similarity", COLUMN_SCORES])
     named = named.append_column("group", [ids[find(placed["canonical"].to_numpy(), canonical)]])
-    yield from send_to_rows(NAMED, named.append_column("run", [np.full(len(named), run, np.int64)]), len(starts) - 1)
+    yield from send_to_rows(NAMED, named.append_column("run", [np.full(len(named), run, np.int64)]), row_shards)
 
     now = ids[find(old["canonical"].to_numpy(), canonical)]
     moved, merged = now != old["was"].to_numpy(), old["heir"].to_numpy()

@@ -7,6 +7,7 @@ from fuzzyspark.blocking.search import Search
 from fuzzyspark.channels import LEFT
 from fuzzyspark.engine.flow import Flow
 from fuzzyspark.engine.intake import Intake
+from fuzzyspark.engine.packing import Size
 from fuzzyspark.errors import DataError
 from fuzzyspark.pipeline.group import group_records, group_search
 from fuzzyspark.pipeline.options import Options
@@ -95,8 +96,11 @@ class Update:
             assert self.roles.key is not None
             chosen = chosen_rows(rows, stored, changes, picked, self.roles.key, self.seed)
             if whole is None:
-                whole = group_records(tokenise(chosen, search.spec, {LEFT: self.roles}), search, self.roles, options)
-            named = with_ids(whole.answers.only(ANSWERS) + chosen.only(HERITAGE), self.manifest.run + 1, next_group)
+                chosen = self._in_fewer_shards(chosen)
+                few = tokenise(chosen, search.spec, {LEFT: self.roles})
+                whole = group_records(few, replace(search, shards=few.shards), self.roles, options)
+            inherited = whole.answers.only(ANSWERS) + chosen.only(HERITAGE)
+            named = with_ids(inherited, self.manifest.run + 1, next_group, rows.shards)
             counts = whole.counts + named.counts
         answers = current_answers(named.only(NAMED) if self.regroups else named + stored + changes.only(GONE))
 
@@ -122,6 +126,15 @@ class Update:
         settings = self.options.settings
         given = self.parent.beside(given, settings.shards, all_pairs=settings.exhaustive)
         return given, self.parent.live_rows(given, self.intake, repack=self.repacks or self.regroups).keep()
+
+    def _in_fewer_shards(self, chosen: Flow) -> Flow:
+        """Each shard has a cost of its own. A divisor of their number keeps together what was together."""
+        settings = self.options.settings
+        if settings.shards or settings.exhaustive:
+            return chosen
+        _, wanted = self.table.placed(chosen.only(HERITAGE), Size.of(chosen), None, 0)
+        fewer = next((shards for shards in range(wanted, chosen.shards) if chosen.shards % shards == 0), None)
+        return chosen.over(fewer) if fewer else chosen
 
     def _refuse_mass_deletion(self, changes: Flow) -> None:
         settings, deleted, rows = self.options.settings, changes.counts["deleted"], self.manifest.rows

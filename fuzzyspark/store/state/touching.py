@@ -10,7 +10,7 @@ import pyarrow as pa
 from fuzzyspark.arrays import find
 from fuzzyspark.blocking.scoring import scored
 from fuzzyspark.channels import CANDIDATES, LEFT, PARTNERS, RIGHT
-from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts
+from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
 from fuzzyspark.engine.rows import ROW, send_to_rows
 from fuzzyspark.pipeline.blocking import find_candidates
 from fuzzyspark.pipeline.records import tokenise
@@ -57,7 +57,7 @@ def members(touched: Flow, stored: Flow) -> Flow:
 
 
 def chosen_rows(rows: Flow, stored: Flow, changes: Flow, touched: Flow | None, key: str, seed: str | None) -> Flow:
-    """A kept flow of the current `rows` that are to be grouped, as the LEFT table, with their HERITAGE.
+    """A kept flow of the current `rows` that are to be grouped, as the LEFT table, with their HERITAGE and `Size`.
 
     They are the fresh ones and the `touched` members, or all without those. `seed` is a column of earlier group ids.
     """
@@ -105,4 +105,5 @@ def _choose(key: str, seed: str | None, shard: int, parts: Parts) -> Iterator[Pa
         answers = parts[ANSWERS]
         was[new < 0] = answers["group"].to_numpy()[find(numbers[new < 0], answers[ROW].to_numpy())]
     yield LEFT.rows.at(shard, rows)
+    yield counter(shard, rows=len(rows), text_bytes=rows.nbytes, bytes=rows.nbytes)
     yield HERITAGE.at(shard, pa.table({ROW: numbers, "label": labels_of(rows[key]), "was": was, "stayed": new < 0}))
