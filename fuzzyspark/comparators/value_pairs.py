@@ -8,7 +8,7 @@ import numpy as np
 from fuzzyspark.arrays import U64, distinct, mix, salted
 from fuzzyspark.text.tokens import Tokens
 
-_SCATTER = np.uint16(40503)  # 2**16 over the golden ratio
+_SCATTERS = np.uint16(40503), np.uint16(27145)  # 2**16 times the fractions of the golden ratio and of the root of 2
 
 
 class ValuePairs(NamedTuple):
@@ -43,8 +43,10 @@ class Cells:
             places = np.flatnonzero(unequal)
             pairs = ValuePairs(np.zeros(len(places), np.int64), left[places], right[places], places)
             return pairs, Repeats(places, np.arange(len(places)))
-        ours, theirs = (self._openings.take(side, axis=1) * unequal for side in (left, right))
-        movable = unequal & _movable(ours, theirs)
+        movable = unequal.copy()
+        for openings in self._openings:
+            ours, theirs = (openings.take(side, axis=1) * unequal for side in (left, right))
+            movable &= _movable(ours, theirs)
         places = np.flatnonzero(((ours > 0) & (theirs > 0)) | movable)
         column = places // max(len(left), 1)
         pair = places - column * len(left)
@@ -59,14 +61,19 @@ class Cells:
         return pairs, Repeats(places, which)
 
     @cached_property
-    def _openings(self) -> np.ndarray:
-        """[column, record]: a bit for the two bytes at which each word starts. What moves is at least so long."""
-        tokens = self.tokens
-        opening = (tokens.first.astype(np.uint16) << np.uint16(8) | tokens.bytes.data[tokens.start + 1]) * _SCATTER
-        bits, filled = U64(1) << (opening >> np.uint16(10)).astype(U64), np.flatnonzero(tokens.cell_size)
-        openings = np.zeros(len(tokens.cell_size), U64)
-        openings[filled] = np.bitwise_or.reduceat(bits, tokens.cell_offsets[filled])
-        return np.ascontiguousarray(openings.reshape(-1, tokens.width).T)
+    def _openings(self) -> list[np.ndarray]:
+        """[column, record]: a bit for the two bytes at which each word starts. What moves is at least so long.
+
+        There is such a table for each of two hashes, since under one the bits of many records would meet by chance.
+        """
+        tokens, tables = self.tokens, []
+        opening = tokens.first.astype(np.uint16) << np.uint16(8) | tokens.bytes.data.take(tokens.start + 1)
+        for scatter in _SCATTERS:
+            bits = np.zeros(len(opening) + 1, U64)
+            bits[:-1] = U64(1) << (opening * scatter >> np.uint16(10)).astype(U64)
+            cells = np.bitwise_or.reduceat(bits, tokens.cell_offsets[:-1]) * (tokens.cell_size > 0)
+            tables.append(np.ascontiguousarray(cells.reshape(-1, tokens.width).T))
+        return tables
 
     @cached_property
     def spelling(self) -> np.ndarray:

@@ -17,7 +17,7 @@ from fuzzyspark.text.normalise import END
 LEAST_CANDIDATES = 100_000  # with fewer, scoring them all takes no time to speak of
 COLUMNS = range(3, 21)  # with fewer, one value that is reworded decides; with more, the sample is too small
 LEAST_EDGES = 200  # in the sample
-LOST_SHARE = 0.002  # of those fall under the bar. With less, a few odd pairs would set it.
+LOST_SHARE = 0.006  # of those fall under the bar. With less, a few odd pairs would set it.
 LEAST_KEPT = 2_000  # where the edges are fewer, the closest of the other pairs must pass too
 SURE = 0.001, 0.99  # beyond these, one probability is as good as another
 RIDGE, SWEEPS = 1.0, 12
