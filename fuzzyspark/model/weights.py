@@ -64,6 +64,6 @@ class Network:
         if not len(units := self._matrix(tuple(names))):
             return np.zeros(features.shape[1])
         # Sums of whole numbers are exact in any order, so a pair's result does not depend on its batch.
-        sums = units @ np.rint(features * np.float32(GRAIN)).astype(np.float64)
+        sums = np.einsum("uf,fp->up", units, np.rint(features * np.float32(GRAIN)).astype(np.float64))
         bonuses, penalties = sums[: len(self.bonuses)], sums[len(self.bonuses) :]
         return (np.maximum(bonuses, 0).sum(axis=0) + np.minimum(penalties, 0).sum(axis=0)) / GRAIN**2
