@@ -1,20 +1,20 @@
 """A grouping's last steps: from candidate records to each row's canonical row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from fuzzyspark.arrays import find, first_seen, matrix_of, order_by, run_maximum, table_of
+from fuzzyspark.arrays import find, matrix_of, order_by, run_maximum, table_of
 from fuzzyspark.blocking.scoring import Batch, scored, scored_in_order
 from fuzzyspark.channels import CANDIDATES, COLUMN_SCORES, EDGES, LABELS, LEFT, LINKS, NODES, PARTNERS, VERDICTS
 from fuzzyspark.engine.flow import Channel, Flow, Parcel, Parts, counter
-from fuzzyspark.engine.rows import ROW, in_order
+from fuzzyspark.engine.rows import ROW
 from fuzzyspark.pipeline.join_back import send_answers
 from fuzzyspark.progress import progress
-from fuzzyspark.resolve.clustering import DECIDED, Clusterer, cluster, dense_components
+from fuzzyspark.resolve.clustering import DECIDED, Clusterer, cluster
 from fuzzyspark.resolve.components import by_component, connected_components, links_of, small_components
 from fuzzyspark.resolve.decisions import is_listed
 from fuzzyspark.resolve.screen import COLUMNS, LEAST_CANDIDATES, Screen
@@ -32,7 +32,7 @@ def screened(clusterer: Clusterer, sample: Batch) -> Clusterer:
 
 
 def whole_components(records: Flow, candidates: Flow, clusterer: Clusterer) -> tuple[Flow, int]:
-    """Each component's NODES and what `scored_pairs` needs, addressed to one shard, and how many edges were cut."""
+    """Each component's NODES and what `edges_of` needs, addressed to one shard, and how many edges giants lost."""
     progress(0.6, "scoring")
     texts, find_edges = candidates.only(PARTNERS) + records.only(LEFT.records), partial(_find_edges, clusterer)
     # What passes the screen is nearly the graph itself. Scoring that a component at a time tokenises each record
@@ -52,22 +52,14 @@ def whole_components(records: Flow, candidates: Flow, clusterer: Clusterer) -> t
     return labelled.then(partial(_gather, EDGES, records.shards)), cut
 
 
-def scored_pairs(clusterer: Clusterer, components: Parts) -> tuple[pa.Table, pa.Table]:
-    """The EDGES among one shard's NODES, which are scored now if they have not been, and the other pairs scored."""
+def edges_of(clusterer: Clusterer, components: Parts) -> pa.Table:
+    """The EDGES among one shard's NODES, which are scored now if they have not been."""
     if EDGES in components:
-        return components[EDGES], components[EDGES][:0]
-    nodes = in_order(components[NODES], "id")
-    ids, labels = nodes["id"].to_numpy(), first_seen(nodes["label"].to_numpy())
-    left, right = (find(components[LINKS][side].to_numpy(), ids) for side in ("left", "right"))
-    # Clustering will ask for these too. Their values mostly meet in some link as well, and are then compared just once.
-    _, ours, theirs = dense_components(labels, left)
-    unlinked = find(ours << 32 | theirs, left << 32 | right) < 0
-    links, left, right = len(left), np.append(left, ours[unlinked]), np.append(right, theirs[unlinked])
-    order = order_by(labels[left])
-    batches = scored_in_order(clusterer.search, nodes, nodes, ids[left[order]], ids[right[order]])
-    pairs = pa.concat_tables(_with_scores(clusterer, batch) for batch in batches)
-    is_edge = (order < links) & clusterer.is_edge(pairs["strength"].to_numpy())
-    return pairs.filter(is_edge), pairs.filter(~is_edge)
+        return components[EDGES]
+    nodes, links = components[NODES], components[LINKS]
+    order = order_by(links["label"].to_numpy())
+    left, right = links["left"].to_numpy()[order], links["right"].to_numpy()[order]
+    return _strong(clusterer, scored_in_order(clusterer.search, nodes, nodes, left, right))
 
 
 def cluster_components(components: Flow, clusterer: Clusterer) -> Flow:
@@ -105,17 +97,19 @@ def _screen(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
 
 def _find_edges(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
     pairs = parts[LINKS if clusterer.screen else CANDIDATES]
-    batches = scored(clusterer.search, parts[LEFT.records], pairs, parts[PARTNERS])
-    tables = (_with_scores(clusterer, batch) for batch in batches)
-    edges = pa.concat_tables(each.filter(clusterer.is_edge(each["strength"].to_numpy())) for each in tables)
+    edges = _strong(clusterer, scored(clusterer.search, parts[LEFT.records], pairs, parts[PARTNERS]))
     yield EDGES.at(shard, edges)
     yield from links_of(edges, shard)
 
 
-def _with_scores(clusterer: Clusterer, batch: Batch) -> pa.Table:
-    scores = clusterer.scores(batch)
-    scores["strength"][is_listed(batch.left, batch.right, clusterer.rules.same)] = DECIDED
-    return table_of({"left": batch.left, "right": batch.right, **scores})
+def _strong(clusterer: Clusterer, batches: Iterable[Batch]) -> pa.Table:
+    edges = []
+    for batch in batches:
+        scores = clusterer.scores(batch)
+        scores["strength"][is_listed(batch.left, batch.right, clusterer.rules.same)] = DECIDED
+        strong = clusterer.is_edge(scores["strength"])
+        edges.append(table_of({"left": batch.left, "right": batch.right, **scores}).filter(strong))
+    return pa.concat_tables(edges)
 
 
 def _gather(pairs: Channel, shards: int, shard: int, parts: Parts) -> Iterator[Parcel]:
@@ -124,7 +118,7 @@ def _gather(pairs: Channel, shards: int, shard: int, parts: Parts) -> Iterator[P
 
 
 def _cluster(clusterer: Clusterer, shard: int, parts: Parts) -> Iterator[Parcel]:
-    verdicts = cluster(clusterer, parts[NODES], *scored_pairs(clusterer, parts))
+    verdicts = cluster(clusterer, parts[NODES], edges_of(clusterer, parts))
     return VERDICTS.by_id(verdicts, "id", clusterer.search.shards)
 
 

@@ -119,14 +119,11 @@ class Pairs:
 class Graph:
     """Whole components. Nodes are numbered in the order of their ids."""
 
-    def __init__(self, clusterer: Clusterer, nodes: pa.Table, edges: pa.Table, others: pa.Table) -> None:
-        """The `others` are further pairs that have been scored already."""
+    def __init__(self, clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> None:
         self.clusterer, self.nodes = clusterer, nodes.take(order_by(nodes["id"].to_numpy())).combine_chunks()
         self.ids = self.nodes["id"].to_numpy()
-        scored = pa.concat_tables([edges, others])
-        left, right = (find(scored[side].to_numpy(), self.ids) for side in ("left", "right"))
-        self.left, self.right = left[: len(edges)], right[: len(edges)]
-        self.pairs = Pairs(clusterer, self.nodes, left, right, scored)
+        self.left, self.right = find(edges["left"].to_numpy(), self.ids), find(edges["right"].to_numpy(), self.ids)
+        self.pairs = Pairs(clusterer, self.nodes, self.left, self.right, edges)
         decided = edges["strength"].to_numpy() == DECIDED
         # What decisions tie together is never parted, and nor are copies.
         ties = (
@@ -142,10 +139,17 @@ class Graph:
             self._unfloored = self._link(self._settled, self.left, self.right, self.pairs.unfloored)
 
     def _settle_cliques(self) -> np.ndarray:
-        """Each node's component if all its pairs are strong, so that any linkage would end there, or else its unit."""
+        """Each node's component if all its pairs are strong, so that any linkage would end there, or else its unit.
+
+        Linkage would ask for most pairs of a small, dense component, round by round. Scoring them at once is faster.
+        """
         count = len(self.ids)
         components = lowest_connected(count, np.append(self.left, np.arange(count)), np.append(self.right, self.units))
-        clique, ours, theirs = dense_components(components, self.left)
+        members, starts, sizes = members_by_cluster(components, np.arange(count))
+        edges = np.bincount(components[self.left], minlength=count)
+        clique = (sizes <= SMALL_COMPONENT) & (2 * edges >= DENSE * sizes * (sizes - 1))
+        after, ends = np.arange(1, count + 1), (starts + sizes * clique)[components[members]]
+        ours, theirs = (members[each] for each in ranges(after, np.maximum(ends - after, 0)))
         clique[components[ours[self.pairs.strength(ours, theirs) <= self.clusterer.link_bar]]] = False
         clique[components[self.cannot_link.node]] = False
         return np.where(clique[components], components, self.units)
@@ -186,24 +190,10 @@ class Graph:
         return np.bincount(merge, failed.any(axis=1), len(ours)) > 0
 
 
-def dense_components(components: np.ndarray, left: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which components are small and dense, given each node's and one node of each edge, and all the pairs in those.
-
-    Linkage would ask for most of those pairs, round by round. Scoring them at once is faster.
-    """
-    count = len(components)
-    members, starts, sizes = members_by_cluster(components, np.arange(count))
-    edges = np.bincount(components[left], minlength=count)
-    dense = (sizes <= SMALL_COMPONENT) & (2 * edges >= DENSE * sizes * (sizes - 1))
-    after, ends = np.arange(1, count + 1), (starts + sizes * dense)[components[members]]
-    ours, theirs = ranges(after, np.maximum(ends - after, 0))
-    return dense, members[ours], members[theirs]
-
-
-def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table, others: pa.Table) -> pa.Table:
+def cluster(clusterer: Clusterer, nodes: pa.Table, edges: pa.Table) -> pa.Table:
     """For each record of whole components that is not canonical: its `id`, its scores against its canonical record,
     and that one's id, row and key as `canonical`, `other` and `key_out`."""
-    graph = Graph(clusterer, nodes, edges, others)
+    graph = Graph(clusterer, nodes, edges)
     nodes, ids, pairs, units = graph.nodes, graph.ids, graph.pairs, graph.units
     everyone = np.arange(len(ids))
 

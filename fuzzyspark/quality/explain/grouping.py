@@ -12,7 +12,7 @@ from fuzzyspark.api.results import Replay
 from fuzzyspark.arrays import find, ranges
 from fuzzyspark.channels import CANDIDATES, LEFT, NODES, NUMBER
 from fuzzyspark.engine.flow import Channel, Parcel, Parts
-from fuzzyspark.pipeline.groups import scored_pairs, whole_components
+from fuzzyspark.pipeline.groups import edges_of, whole_components
 from fuzzyspark.pipeline.outcome import Trace
 from fuzzyspark.quality.explain.findings import Cause
 from fuzzyspark.quality.explain.rows import numbered_rows
@@ -112,7 +112,7 @@ def _fates(trace: Trace, clusterer: Clusterer, left: np.ndarray, right: np.ndarr
 
 def _follow(clusterer: Clusterer, left: np.ndarray, right: np.ndarray, shard: int, parts: Parts) -> Iterator[Parcel]:
     """Link the components of one shard as the run did, and see where that leaves the pairs."""
-    graph = Graph(clusterer, parts[NODES], *scored_pairs(clusterer, parts))
+    graph = Graph(clusterer, parts[NODES], edges_of(clusterer, parts))
     ours, theirs = find(left, graph.ids), find(right, graph.ids)
     pair = np.flatnonzero((ours >= 0) & (theirs >= 0))
     labels = graph.linked() if len(pair) else graph.units
