@@ -44,8 +44,12 @@ class WordComparator(Comparator):
         return np.where(self.vocabulary.is_weak(tokens.hash[chosen]), np.minimum(weights, WEAK_WEIGHT), weights)
 
     def compare(self, pairs: Pairs) -> Evidence:
-        pair_similar_words(pairs, self.alike)
+        self.align(pairs)
         return Evidence(self.conflict(pairs))
+
+    def align(self, pairs: Pairs) -> None:
+        """Pair the words that are left once the equal ones are paired."""
+        pair_similar_words(pairs, self.alike)
 
     def alike(self, pairs: Pairs, left: np.ndarray, right: np.ndarray) -> Likeness:
         tokens, found = pairs.tokens, likeness(pairs.tokens, left, right)

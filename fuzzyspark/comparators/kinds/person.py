@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import firsts, mix
 from fuzzyspark.columns import Reading
-from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side, pair_similar_words
-from fuzzyspark.comparators.base import DESCRIPTION, FEW_COLUMNS, NAME, Evidence, Values
+from fuzzyspark.comparators.alignment import FOUND, SAME, Pairs, Side
+from fuzzyspark.comparators.base import DESCRIPTION, FEW_COLUMNS, NAME, Values
 from fuzzyspark.comparators.likeness import INITIAL, Likeness, edit_distances
 from fuzzyspark.comparators.names import (
     FAMILIAR,
@@ -92,12 +92,11 @@ class Person(WordComparator):
 
         return replaced(values.words, matching(values.typed, f"[,{OTHER_SCRIPTS}]"), in_order, values.typed)
 
-    def compare(self, pairs: Pairs) -> Evidence:
+    def align(self, pairs: Pairs) -> None:
         pair_compound_names(pairs)
-        pair_similar_words(pairs, self.alike)
+        super().align(pairs)
         if WHOLE_NAMES in self.traits:
             _part_middle_initials(pairs)
-        return Evidence(self.conflict(pairs))
 
     def keys(self, tokens: Tokens, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where there is little but a name to go by, the sound of its first and last words."""

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fuzzyspark.arrays import U64, HashTable
 from fuzzyspark.columns import Reading
-from fuzzyspark.comparators.alignment import SAME, Pairs, Side, pair_similar_words
+from fuzzyspark.comparators.alignment import SAME, Pairs, Side
 from fuzzyspark.comparators.base import DESCRIPTION, TITLE, Evidence, Values
 from fuzzyspark.comparators.likeness import Likeness
 from fuzzyspark.comparators.model_codes import code_strength, look_the_same, pair_spelt_codes, shared_code
@@ -96,7 +96,7 @@ class Text(WordComparator):
 
     def compare(self, pairs: Pairs) -> Evidence:
         pair_spelt_codes(pairs)
-        pair_similar_words(pairs, self.alike)
+        self.align(pairs)
         opposed, code = _opposed(pairs), shared_code(pairs)
         conflict = np.maximum(self.conflict(pairs), opposed)
         return Evidence(conflict * (1 - code / 2), code=code * (1 - conflict))
