@@ -217,7 +217,7 @@ class LookupSettings(MatchSettings):
     prefix: str = option(
         "Ref_", "starts a copied column's name", of_type(str, "use a string, such as 'Ref_'", empty=True)
     )
-    solid: Cutoff = option(Cutoff(confidence=0.9), "the lowest scores of a solid match", _cutoff)
+    solid: Cutoff = option(Cutoff(confidence=0.95), "the lowest scores of a solid match", _cutoff)
     likely: Cutoff = option(Cutoff(), "the lowest scores of any match", _cutoff)
 
     def __post_init__(self) -> None:
