@@ -16,17 +16,16 @@ from fuzzyspark.model.boundary import evidence_of
 from fuzzyspark.model.discriminant import discriminant
 from fuzzyspark.model.frequent_words import frequent_words
 from fuzzyspark.model.model import Model
+from fuzzyspark.model.notes import note_on
 from fuzzyspark.model.priors import Priors, shipped_priors
 from fuzzyspark.model.relatives import wary_of_relatives, with_fitted_veto
 from fuzzyspark.model.sample import Sample, Standing
-from fuzzyspark.model.weights import added, sigmoid
+from fuzzyspark.model.weights import added
 
 ROUNDS = 3
 # Dirty data excuses slips and blanks, but not values that name another person: so much of a lenient shift is
 # withheld from those. Only answers can overrule that.
 NO_BENEFIT = {"lookup": {"person_conflict": 1.0, "date_conflict": 0.5}, "group": {"date_conflict": 0.5}}
-DOUBT = 1.0  # the usual error of a fitted boundary, in log odds
-UNSURE = 0.15  # the share of the matches that hang on that error, from which the summary says so
 
 
 def untrained(batch: Batch, drawn: np.ndarray, search: Search) -> tuple[Model, Sample]:
@@ -45,7 +44,7 @@ def fit(prior: Model, sample: Sample, answers: Answers | None = None, priors: Pr
     if answers is not None and len(answers.pairs):
         model = taught(model, sample, standing, answers)
         standing = sample.standing(model)
-    return replace(model, note=_note(model, standing))
+    return replace(model, note=note_on(model, prior, standing.odds))
 
 
 def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
@@ -60,7 +59,7 @@ def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
 def calibrate(prior: Model, sample: Sample) -> Model:
     """Fit the boundary alone, which leaves the order of each input's candidates as the priors have it."""
     model, standing = _placed(prior, sample, shipped_priors())
-    return replace(model, note=_note(model, standing))
+    return replace(model, note=note_on(model, prior, standing.odds))
 
 
 def _placed(model: Model, sample: Sample, priors: Priors) -> tuple[Model, Standing]:
@@ -73,23 +72,3 @@ def _placed(model: Model, sample: Sample, priors: Priors) -> tuple[Model, Standi
     withheld = {name: -share * max(shift, 0) for name, share in NO_BENEFIT[model.task].items()}
     model = replace(model, decision=added(model.decision, {"constant": shift, **withheld}))
     return model, sample.standing(model, scores)
-
-
-def _note(model: Model, standing: Standing) -> str:
-    odds = standing.odds
-    if not len(odds):
-        return "priors only: there was nothing to learn from"
-    if model.task == "group":
-        note = f"fitted on {len(odds):,} pairs, about {sigmoid(odds).sum():,.0f} of them matches"
-    else:
-        note = (
-            f"fitted on {len(odds):,} rows with no exact match, about {sigmoid(odds).mean():.0%} of which have a match"
-        )
-    if model.lesson:
-        return f"{note}; taught by {model.lesson.answers:,} decisions"
-    hanging = (np.abs(odds) < DOUBT).sum() / max((odds > -DOUBT).sum(), 1)
-    if hanging >= UNSURE:
-        note += (
-            f"; unsure of {hanging:.0%} of the matches, which answers to fs.questions or the review page would settle"
-        )
-    return note

@@ -1,5 +1,6 @@
 """`threshold="auto"` on generated tables: it finds the matches, and holds when the table changes."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,9 @@ from benchmarks import hostile
 from benchmarks.examples import f1, run
 from benchmarks.generate import dirty, persons, words
 from benchmarks.training.tables import Labelled
+from fuzzyspark.model.boundary import MOST_LENIENT
 from fuzzyspark.model.features import COLUMN_SIGNS, SIGNS
+from fuzzyspark.model.notes import note_on
 from fuzzyspark.model.priors import shipped_priors
 
 
@@ -89,6 +92,26 @@ def test_distinct_surnames_stay_apart():
 
 def test_a_table_without_duplicates_stays_apart(made):
     assert merged(strangers(made["customers"].reference[made["customers"].columns])) < 0.02
+
+
+def test_the_summary_points_to_the_questions_when_nothing_matches(made):
+    assert "unsure" not in fs.summary(run(made["people"])).model.note
+    unrelated = strangers(persons(np.random.default_rng(0), 1_500)[["first_name", "last_name"]])
+    assert "fs.questions" in fs.summary(run(unrelated)).model.note
+
+
+@pytest.mark.parametrize(
+    ("odds", "shift", "ending"),
+    [
+        ([-9, 0, 5, 5], 0, "unsure of 33% of the matches"),
+        ([-9, -3], 0, "unsure whether very unlike rows match"),
+        ([-9, 5], MOST_LENIENT, "unsure, as it took very unlike rows for matches"),
+        ([-9, 5], 3, "about 1 of them matches$"),
+    ],
+)
+def test_a_note_says_why_the_fit_is_unsure(odds, shift, ending):
+    prior = fs.Model("group", (), (), (), score={}, decision={"score": 1, "constant": -2})
+    assert re.search(ending, note_on(prior.shifted(shift), prior, np.array(odds, float)))
 
 
 def test_easy_duplicates_do_not_hide_the_harder_ones():
