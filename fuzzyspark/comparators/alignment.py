@@ -25,7 +25,6 @@ MOVED, JOINED, ACRONYM = 0.9, 0.98, 0.7
 FOUND = 0.6  # the credit from which a word has a counterpart
 SAME = 0.95  # and from which that is the same word, written another way
 HABITUAL = 0.93  # the credit of an abbreviation in a value that has several
-TELLING = 0.25  # the weight of a word that is more than a filler
 MAX_WORD_BYTES = 200  # edit distance is quadratic, so longer words are either equal or unlike
 MAX_LOOSE_WORDS = 12  # on each side of a column; this keeps long notes linear in their length
 
@@ -68,13 +67,6 @@ class Side:
 
     def is_moved(self, tokens: Tokens) -> np.ndarray:
         return (self.partner >= 0) & (tokens.column[self.partner] != tokens.column[self.token])
-
-    def is_reordered(self) -> np.ndarray:
-        """For each value, whether one of its telling words comes before the last one on the other side."""
-        found = np.flatnonzero((self.credit >= FOUND) & (self.partner >= 0) & (self.weight > TELLING))
-        value, reordered = self.value[found], np.zeros(len(self.cells), bool)
-        reordered[value[1:][(np.diff(value) == 0) & (np.diff(self.partner[found]) < 0)]] = True
-        return reordered
 
     def settle(self, words: np.ndarray, credit: np.ndarray | float, partner: np.ndarray) -> None:
         self.credit[words], self.partner[words], self.changed_number[words] = credit, partner, False

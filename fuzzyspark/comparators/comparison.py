@@ -27,7 +27,6 @@ class Comparison:
     greater_rest: np.ndarray
     swapped: np.ndarray  # the weight of the words with no counterpart at all, on the side that has less of them
     unfound: np.ndarray  # the same, on the side that has more
-    reordered: np.ndarray  # 1 if the words that were found come in another order
     changed_number: np.ndarray  # 1 if each side has a number that the other lacks, less as words differ too
     shared_code: np.ndarray  # whether both hold one rare mix of letters and digits, such as a model number
     uniqueness: np.ndarray  # the weight of the commoner of the two whole values

@@ -45,7 +45,6 @@ class Scores(NamedTuple):
     greater_rest: np.ndarray
     swapped: np.ndarray
     unfound: np.ndarray
-    reordered: np.ndarray
     changed_number: np.ndarray
     shared_code: np.ndarray
     conflict: np.ndarray
@@ -168,7 +167,7 @@ class Scorer:
         filled = self._filled.take(left, axis=1) | self._filled.take(right, axis=1)
 
         # First as if all values were either equal or set against a blank.
-        compared, nothing = equal & filled, np.zeros((6, *equal.shape), np.float32)
+        compared, nothing = equal & filled, np.zeros((5, *equal.shape), np.float32)
         scores = Scores(
             columns=np.maximum(np.float32(ALMOST_ONE), ours == theirs) * compared,
             compared=compared,
@@ -178,7 +177,6 @@ class Scorer:
             greater_rest=~equal * (ours + theirs) * self._rest_cost[:, None],
             swapped=nothing[1],
             unfound=nothing[4],
-            reordered=nothing[5],
             changed_number=nothing[2],
             shared_code=equal & self._has_code.take(left, axis=1),
             conflict=nothing[3],
@@ -247,7 +245,6 @@ class Scorer:
             greater_rest=greater,
             swapped=np.minimum(*missing),
             unfound=np.maximum(*missing) * compared,
-            reordered=sides[0].is_reordered() | sides[1].is_reordered(),
             changed_number=(changed & compared) / (1 + missing[0] + missing[1]),
             shared_code=shared_code,
             conflict=conflict,

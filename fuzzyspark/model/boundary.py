@@ -21,6 +21,7 @@ PRIOR = {"leniency": SHIFTS, "size": SHIFTS**2}  # the curves that are the same 
 LEVELS = np.arange(-20, 20 + STEP, STEP)  # of log odds
 PAST = LEVELS + SHIFTS[:, None]  # how far each shift puts each level past the boundary
 NEAR, ABOVE = np.exp(-np.square(PAST / 0.8) / 2), sigmoid(2 * PAST)  # soft counts of pairs at the boundary, and past it
+AROUND = np.exp(-np.square(PAST / 1.6) / 2)  # and of those in the wider valley
 MOST_INPUTS = 1_500
 HALF_TRUST = 25  # input records or likely pairs, at which half of the shift is made
 REMOTE = -6.0  # the log odds below which a pair is no witness
@@ -64,6 +65,7 @@ def _of_grouping(sample: Sample, standing: Standing) -> tuple[float, Curves]:
     texts = _histogram(standing.odds, sample.features.named("weakest_text")[standing.pairs])
     curves = {
         "density": np.log(NEAR @ pairs + few),
+        "wider_density": np.log(AROUND @ pairs + few),
         "matches": np.log(ABOVE @ pairs + few),
         "density_of_closest": np.log(NEAR @ closest + few),
         "matched_share": _integral(ABOVE @ closest / (closest.sum() + FEW_PAIRS)),

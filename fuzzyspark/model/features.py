@@ -28,7 +28,6 @@ SIGNS = {
     "changed_word": -1,  # likewise
     "unmatched_words": -1,
     "unfound_words": -1,  # the share that has no counterpart, however poor
-    "reordered": -1,
     "thin": -1,  # little agrees, and one side leaves much blank
     "sparse": -1,  # much is blank, and no whole value singles the pair out
     "contradiction": -1,  # the worst conflict of values that the other columns do not excuse
@@ -52,7 +51,6 @@ COLUMN_SIGNS = {
     "other_word": -1,  # each side has a telling word that the other lacks
     "conflict": -1,
     "unfound": -1,  # either side has a word that the other lacks altogether
-    "reordered": -1,
 }
 FEATURES, COLUMN_FEATURES = tuple(SIGNS), tuple(COLUMN_SIGNS)
 
@@ -129,7 +127,6 @@ class Features:
             "changed_word": (swapped * unsupported * ramp(score, 0.2, 0.6)).max(axis=0, initial=0),
             "unmatched_words": np.log1p((weight * pairs.swapped.T).sum(axis=0)),
             "unfound_words": (mass * pairs.unfound.T / (common + pairs.greater_rest.T + TINY)).sum(axis=0),
-            "reordered": (mass * pairs.reordered.T).sum(axis=0),
             "thin": np.clip(1 - rarity, 0, 1) * np.sqrt(missing),
             "sparse": (
                 np.maximum(pairs.lopsided.T, ~compared * columns.usually_filled[:, None]) * columns.share[:, None]
@@ -164,7 +161,6 @@ class Features:
             other_word,
             pairs.conflict,
             pairs.compared * ramp(pairs.unfound, 0.1, 0.6),
-            pairs.reordered,
         ]
 
     @cached_property

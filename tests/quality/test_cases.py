@@ -15,7 +15,6 @@ CASES = [case for path in sorted(HERE.glob("*.json")) for case in json.loads(pat
 MISSED = {
     "a-cjk-lookup": "the small-table priors miss a Japanese name without its legal form",
     "b-moved-lookup": "the small-table priors miss a firm that has moved, though its tax number agrees",
-    "b-outweighed-lookup": "the small-table priors miss a firm with a slip in its house number",
 }
 
 
