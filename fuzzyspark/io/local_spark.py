@@ -21,6 +21,7 @@ DELTA_CONF = {
 SHORT_JOB_BYTES = 128 << 20
 # In a short job on few cores, the optimising compiler takes more time than it gives back.
 _QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+_CLASSES = "-XX:MetaspaceSize=256m"  # or loading Spark's classes sets off several full collections
 _COLLECTOR = "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
 _YOUNG_MIB_FOR_A_CORE = 192  # cells die young, and a small space is used again where a large one is faulted in afresh
 _LOGIN_LIBRARY = "mssql-jdbc_auth-*.dll"
@@ -43,11 +44,15 @@ def local_conf(short: bool = False) -> dict[str, str]:
         "spark.driver.extraJavaOptions": _java_options(cores, quick=short and cores <= 4),
         # Parcels are mostly hashes, which do not compress, and come in cells of a megabyte.
         "spark.shuffle.compress": "false",
+        "spark.rdd.compress": "false",
         "spark.shuffle.checksum.enabled": "false",
         # Spark would write a file for each pair of tasks, and then copy them all into one.
         "spark.shuffle.sort.bypassMergeThreshold": "0",
         "spark.buffer.pageSize": "4m",
         "spark.sql.execution.arrow.maxBytesPerBatch": "4m",
+        # pyspark would tell Java which line of Python made each expression, in several calls.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.python.daemon.module": "fuzzyspark.io.spark.daemon",
         # glibc would hand NumPy's temporary arrays back to the system, and fault them in again, many times a second.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 << 20),
@@ -130,7 +135,7 @@ def is_short(endpoints: Sequence[Endpoint]) -> bool:
 
 
 def _java_options(cores: int, quick: bool) -> str:
-    options = f"{_QUICK_JAVA} -XX:MaxNewSize={_YOUNG_MIB_FOR_A_CORE * cores}m" if quick else ""
+    options = _CLASSES + (f" {_QUICK_JAVA} -XX:MaxNewSize={_YOUNG_MIB_FOR_A_CORE * cores}m" if quick else "")
     # Java refuses to start with two garbage collectors.
     variables = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
     chosen = any(re.search(r"\+Use\w+GC\b", os.environ.get(name, "")) for name in variables)

@@ -1,13 +1,20 @@
 """What the Spark engine sends through its shuffles, and in how many tasks."""
 
+import runpy
 import sys
 import zipfile
 from collections import Counter
+from contextlib import contextmanager
+from datetime import date, datetime
+from decimal import Decimal
 from functools import partial
 from importlib import import_module
+from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from local_runs import dirty, people
 
@@ -43,23 +50,37 @@ def test_a_task_leaves_no_zip_file_to_be_read_again_and_its_modules_still_import
 
 
 @pytest.fixture
-def shuffled(spark, monkeypatch):
-    """For each shuffle of parcels so far: its tasks, its cells and their bytes."""
+def tasks(spark, monkeypatch):
+    """For each shuffle of parcels that has been planned, the tasks that it delivers to."""
     from fuzzyspark.engine.spark.flow import SparkFlow
 
     seen, deliver = [], SparkFlow._delivered
 
-    def weighed(flow, shards):
-        sums = "count(*)", "sum(length(blob) + coalesce(length(carried), 0))"
-        seen.append((flow._tasks_for(shards), *flow.rows.selectExpr(*sums).first()))
+    def counted(flow, shards):
+        seen.append(flow._tasks_for(shards))
         return deliver(flow, shards)
 
-    monkeypatch.setattr(SparkFlow, "_delivered", weighed)
+    monkeypatch.setattr(SparkFlow, "_delivered", counted)
     return seen
 
 
+@contextmanager
+def shuffles(spark):
+    """A list that gets the bytes of each shuffle in the block, as Spark counted them."""
+    context, sizes = spark.sparkContext, []
+    context.setLocalProperty("spark.jobGroup.id", group := uuid4().hex)
+    try:
+        yield sizes
+    finally:
+        context.setLocalProperty("spark.jobGroup.id", None)
+    context._jsc.sc().listenerBus().waitUntilEmpty()
+    tracker, store = context.statusTracker(), context._jsc.sc().statusStore()
+    stages = {stage for job in tracker.getJobIdsForGroup(group) for stage in tracker.getJobInfo(job).stageIds}
+    sizes += filter(None, (store.lastStageAttempt(stage).shuffleWriteBytes() for stage in sorted(stages)))
+
+
 @pytest.mark.parametrize("task", ["group", "lookup"])
-def test_columns_that_pass_through_cross_one_shuffle_and_set_no_shards(spark, shuffled, monkeypatch, tmp_path, task):
+def test_columns_that_pass_through_cross_one_shuffle_and_set_no_shards(spark, tasks, monkeypatch, tmp_path, task):
     """The notes are too much for the driver and for a task, so the last stage takes them in pieces."""
     from fuzzyspark.engine.spark import engine, flow
 
@@ -73,22 +94,24 @@ def test_columns_that_pass_through_cross_one_shuffle_and_set_no_shards(spark, sh
     names = ["id", *COLUMNS, "note"]
     tables = [(rows, names), (known, COLUMNS)][: 1 if task == "group" else 2]
     run = partial(getattr(fs, task), on=COLUMNS, key="id", threshold=0.8)
-    result = run(*(spark.createDataFrame(*each).repartition(9) for each in tables))
-    assert max(tasks for tasks, _, _ in shuffled) == engine.FEWEST_SHARDS
-    assert [size > notes for _, _, size in shuffled] == [False] * (len(shuffled) - 1) + [True]
+    frames = [spark.createDataFrame(*each).repartition(5).localCheckpoint() for each in tables]
+    with shuffles(spark) as sizes:
+        result = run(*frames)
+        io.write([(result, io.Destination(path=str(tmp_path / "out.parquet")))], spark)
+    assert max(tasks) == engine.FEWEST_SHARDS
+    assert [size > notes for size in sizes] == [False] * (len(sizes) - 1) + [True]
 
     local = run(*(pa.table(list(map(pa.array, zip(*rows, strict=True))), names) for rows, names in tables))
-    io.write([(result, io.Destination(path=str(tmp_path / "out.parquet")))], spark)
     written = io.read(None, io.Source(path=str(tmp_path / "out.parquet")))
     assert written.sort_by("id").to_pylist() == local.to_pylist()
-    assert [row.asDict() for row in result.orderBy("id").collect()] == local.to_pylist()
+    assert [row.asDict() for row in sorted(result.collect())] == local.to_pylist()
     assert str(fs.explain(result, 0, 1 if task == "group" else dict(zip(COLUMNS, known[0], strict=True))))
     fs.release(result)
 
 
 @pytest.mark.parametrize(("most_requests", "crossings"), [(1000, 1), (0, 2)])
 def test_columns_that_are_only_copied_set_no_shards_for_the_matching(
-    spark, shuffled, monkeypatch, most_requests, crossings
+    spark, tasks, monkeypatch, most_requests, crossings
 ):
     """They cross a second shuffle only if the driver cannot hold the numbers of the rows that have matched."""
     from fuzzyspark.engine.spark import engine, flow
@@ -103,13 +126,14 @@ def test_columns_that_are_only_copied_set_no_shards_for_the_matching(
     monkeypatch.setattr(flow, "MOST_REQUESTS", most_requests)
     tables = [([row[:-1] for row in reference], ["id", *COLUMNS]), (reference, ["id", *COLUMNS, "note"])]
     run = partial(fs.lookup, on=COLUMNS, key="id", threshold=0.8)
-    result = run(*(spark.createDataFrame(*each).repartition(3) for each in tables))
-    heavy = [size > notes for _, _, size in shuffled]
-    assert heavy == [False] * (len(shuffled) - crossings) + [True] * crossings
-    assert max(tasks for tasks, _, _ in shuffled[:-crossings]) == engine.FEWEST_SHARDS < shuffled[-1][0]
+    with shuffles(spark) as sizes:
+        result = run(*(spark.createDataFrame(*each) for each in tables))
+        found = sorted(result.collect())
+    assert [size > notes for size in sizes] == [False] * (len(sizes) - crossings) + [True] * crossings
+    assert max(tasks[:-crossings]) == engine.FEWEST_SHARDS < tasks[-1]
 
     local = run(*(pa.table(list(map(pa.array, zip(*rows, strict=True))), names) for rows, names in tables))
-    assert [row.asDict() for row in result.orderBy("id").collect()] == local.to_pylist()
+    assert [row.asDict() for row in found] == local.to_pylist()
     assert str(fs.explain(result, 0, dict(zip(COLUMNS, known[1], strict=True))))
     fs.release(result)
 
@@ -155,3 +179,32 @@ def test_a_result_is_written_alike_whether_or_not_it_becomes_sparks_rows(spark, 
     straight, through_rows = (io.read(None, io.Source(path=path)) for path in paths)
     assert straight == through_rows and len(straight) == 1
     fs.release(result)
+
+
+def test_workers_read_a_local_file_as_java_does(spark, tmp_path):
+    from fuzzyspark.engine.spark.frames import has_batches
+
+    def read(table):
+        pq.write_table(table, path := tmp_path / f"{table.num_columns}.parquet", row_group_size=7)
+        return io.read(spark, io.Source(path=str(path)))
+
+    names = [row[0] for row in dirty(2, people(1, 20), 30)]
+    columns = {"id": pa.array(range(30), pa.int16()), "name": pa.array(names, pa.large_string())}
+    columns |= {"paid": [Decimal("-1.10"), None] * 15, "day": [date(1, 1, 1)] * 30, "share": [0.5, None] * 15}
+    rows = read(pa.table(columns))
+    assert has_batches(rows) and not has_batches(read(pa.table({"at": [datetime(2020, 3, 8)]})))
+    results = [fs.group(frame, "name", threshold=0.8) for frame in (rows, rows.select("*"))]
+    by_workers, by_java = (result.orderBy("id").collect() for result in results)
+    assert by_workers == by_java and [row.name for row in by_workers] == names
+    for result in results:
+        fs.release(result)
+
+
+def test_workers_pass_over_zipped_pyspark_only_if_they_have_the_same_one_unzipped(tmp_path):
+    daemon = runpy.run_path(str(Path(fs.__file__).parent / "io/spark/daemon.py"))
+    for package in ("pyspark", "py4j"):
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "__init__.py").touch()
+    own, another = (str(tmp_path / home / "python/lib/pyspark.zip") for home in ("pyspark", "spark-4"))
+    assert daemon["without_zipped_pyspark"]([own, another, str(tmp_path)]) == [another, str(tmp_path)]
+    assert daemon["without_zipped_pyspark"]([own]) == [own]

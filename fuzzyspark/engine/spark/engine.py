@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
+from pyspark.taskcontext import TaskContext
 
 from fuzzyspark.engine import is_spark_frame, type_name
 from fuzzyspark.engine.base import SHARD, Engine, output_of, shards_for
@@ -16,9 +17,10 @@ from fuzzyspark.engine.intake import Column, Intake, require_columns
 from fuzzyspark.engine.local.flow import LocalFlow
 from fuzzyspark.engine.output import Output
 from fuzzyspark.engine.packing import CARRIED_BYTES, Packer, Size
-from fuzzyspark.engine.rows import ROW
+from fuzzyspark.engine.rows import PARTITION_BITS, ROW
 from fuzzyspark.engine.spark.flow import SparkFlow
-from fuzzyspark.engine.spark.kinds import arrow_schema, is_opaque, require_carried, spark_type
+from fuzzyspark.engine.spark.frames import has_batches, map_batches
+from fuzzyspark.engine.spark.kinds import arrow_schema, is_opaque, is_simple, require_carried, spark_type
 from fuzzyspark.engine.spark.scratch import Scratch
 from fuzzyspark.engine.spark.sessions import cores_of
 from fuzzyspark.engine.spark.worker import as_task
@@ -59,11 +61,14 @@ class SparkIntake(Intake):
         self.packer.given[packed := f"w{self.position(name)}"] = self.column(name)
         return packed
 
-    def numbered(self) -> DataFrame:
-        """What the packer takes."""
+    def packed(self, channel: Channel) -> DataFrame:
+        pack = as_task(partial(_pack, channel, self.packer))
+        if has_batches(self.frame) and is_simple(self.frame.schema) and not self.packer.given:
+            numbered = partial(_numbered, self.columns, self.first_row)
+            return map_batches(self.frame, lambda batches: pack(numbered(batches)), SCHEMA)
         given = [f"cast({source} as string) as {name}" for name, source in self.packer.given.items()]
         number = f"monotonically_increasing_id() + {self.first_row} as {ROW}"
-        return self.frame.toDF(*self.columns).selectExpr(*self.columns, *given, number)
+        return self.frame.toDF(*self.columns).selectExpr(*self.columns, *given, number).mapInArrow(pack, SCHEMA)
 
 
 class SparkEngine(Engine):
@@ -91,7 +96,7 @@ class SparkEngine(Engine):
         frames = []
         for channel, intake in intakes.items():
             assert isinstance(intake, SparkIntake)
-            frames.append(intake.numbered().mapInArrow(as_task(partial(_pack, channel, intake.packer)), SCHEMA))
+            frames.append(intake.packed(channel))
         return SparkFlow(reduce(lambda ours, theirs: ours.union(theirs), frames), 1, self.scratch).keep()
 
     def _placed(self, packed: Flow, shards: int | None, pairs: int) -> Flow:
@@ -187,6 +192,16 @@ def _tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         if _OLD_ARROW and any(map(pa.types.is_nested, batch.schema.types)):  # it crashes on Spark's empty inner lists
             batch = batch.take(np.arange(len(batch)))
         yield pa.Table.from_batches([batch])
+
+
+def _numbered(columns: list[str], first: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """As `monotonically_increasing_id` numbers them."""
+    task = TaskContext.get()
+    assert task is not None
+    first += task.partitionId() << PARTITION_BITS
+    for batch in filter(len, batches):
+        yield pa.record_batch([*batch.columns, np.arange(first, first + len(batch), dtype=np.int64)], [*columns, ROW])
+        first += len(batch)
 
 
 def _pack(channel: Channel, packer: Packer, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -17,6 +17,7 @@ _UNCARRIED = {
     "GeometryType": "convert it with st_asbinary",
     "GeographyType": "convert it with st_asbinary",
 }
+_SIMPLE = {"string", "binary", "boolean", "byte", "short", "integer", "long", "float", "double", "decimal", "date"}
 
 
 def arrow_schema(schema: T.StructType) -> pa.Schema:
@@ -27,6 +28,11 @@ def arrow_schema(schema: T.StructType) -> pa.Schema:
 
 def spark_type(kind: pa.DataType) -> T.DataType:
     return from_arrow_type(kind, prefer_timestamp_ntz=True)
+
+
+def is_simple(schema: T.StructType) -> bool:
+    """Whether Arrow batches of these columns are the same after a trip through Spark's rows."""
+    return all(field.dataType.typeName() in _SIMPLE for field in schema)
 
 
 def is_opaque(kind: T.DataType) -> bool:

@@ -16,6 +16,7 @@ from fuzzyspark.io.rows import converted, portable
 from fuzzyspark.io.spark import jdbc, parsing
 from fuzzyspark.io.spark.failures import one_line_failures
 from fuzzyspark.io.spark.places import literal_path
+from fuzzyspark.io.spark.row_groups import offer_row_groups
 from fuzzyspark.io.spark.streams import frame_of
 from fuzzyspark.io.text_files import local_files, one_file
 
@@ -34,7 +35,10 @@ def read_source(spark: SparkSession, source: Source, wanted: Sequence[str]) -> D
             return parsing.parse_grids(spark, source, wanted)
         frame = _typed(spark, source)
         names = named_as_wanted(frame.columns, wanted, source)
-        return frame if names == frame.columns else frame.toDF(*names)
+        frame = frame if names == frame.columns else frame.toDF(*names)
+        if source.kind == "parquet" and source.local and source.local.is_file() and runs_here(spark):
+            offer_row_groups(frame, source.local)
+        return frame
 
 
 def _is_read_by_driver(spark: SparkSession, source: Source) -> bool:
