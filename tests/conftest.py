@@ -6,6 +6,7 @@ FUZZYSPARK_JARS          local jars to use in place of Maven's
 CI                       true makes a missing service a failure instead of a skip
 """
 
+import gc
 import os
 import secrets
 import shutil
@@ -16,6 +17,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import MappingProxyType
 
 import psutil
 import pytest
@@ -53,11 +55,29 @@ def pytest_collection_modifyitems(items):
             item.add_marker(MARKERS[fixture])
 
 
+def pytest_collection_finish():
+    """Or each full collection of garbage walks the objects of all the libraries and tests."""
+    gc.freeze()
+
+
 class SparkPrograms:
     """Runs the scripts of the installed pyspark, on loopback."""
 
     # Processes that live for a minute spend half their CPU time in the optimising compiler.
-    quick_java = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+    quick_java = (
+        "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -XX:MetaspaceSize=512m "
+        "-XX:NewSize=256m -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
+    )
+    # For queries of a few rows, compiling and describing a plan take far longer than running it.
+    quick_conf = MappingProxyType(
+        {
+            "spark.sql.codegen.wholeStage": "false",
+            "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+            "spark.sql.codegen.cache.maxEntries": "2000",
+            "spark.sql.ui.explainMode": "simple",
+            "spark.sql.ui.retainedExecutions": "10",
+        }
+    )
     free_port = staticmethod(free_port)
 
     def __init__(self):
@@ -112,11 +132,14 @@ def spark_folder(tmp_path_factory):
 def session_conf(folder):
     return {
         **local_conf(),
+        **SparkPrograms.quick_conf,
         **DELTA_CONF,
         **jar_conf([delta_package(), *(database.package for database in DATABASES.values())]),
         "spark.master": "local[2]",
         "spark.driver.memory": "3g",
         "spark.sql.shuffle.partitions": "2",
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.artifact.isolation.enabled": "false",  # or each session that Delta clones compiles its code anew
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.local.dir": str(folder / "local"),
     }
@@ -199,7 +222,8 @@ def postgres():
         if owner:
             shutil.chown(folder, owner)
         Path(folder, "password").write_text(server.password)
-        run("initdb", "-U", server.user, "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C", "-N")
+        # Spark connects twice for each query, and SCRAM would hash the password 4,096 times for each.
+        run("initdb", "-U", server.user, "--pwfile=password", "-A", "md5", "-E", "UTF8", "--locale=C", "-N")
         run("pg_ctl", "-l", "log", "-o", f"-F -h 127.0.0.1 -p {port} -k ''", "-w", "start")
         patch.setenv(server.password_env, server.password)
         yield server

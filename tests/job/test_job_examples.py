@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -208,15 +207,6 @@ def test_stored_groups_take_new_and_deleted_rows():
     assert sorted(map(int, after.index)) == [1, 2, *range(4, 51)]
     assert after["41"] == after["1"] == before["1"]
     assert groups(out("after_50")) == DUPLICATES
-
-
-def test_spark_submit_keeps_a_job_without_sql_on_spark(spark_programs):
-    Path("job.toml").write_text(SOURCES + '[destination.copy]\nfrom = "${ROWS}"\npath = "out/copy.csv"')
-    command = [spark_programs.bin / "spark-submit", "--master", "local[1]"]
-    command += ["--driver-java-options", spark_programs.quick_java, ROOT / "jobs/run.py", "job.toml"]
-    done = subprocess.run([*command, "--var", "ROWS=orders"], env=spark_programs.env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-2000:]
-    assert "Ran on Spark" in done.stdout and len(out("copy")) == 20
 
 
 def test_every_destination_sees_one_reading_of_a_table_that_the_job_appends_to(spark, postgres):

@@ -18,10 +18,11 @@ from fuzzyspark import io
 from fuzzyspark.store import manifest
 
 
-def run_night(spark, folder):
+def run_night(session, folder):
+    """`session` gives Spark, which a night on the local engine needs only at its end."""
     night = json.loads((folder / "night.json").read_text())
     path = str(folder / "rows.parquet")
-    rows = spark.read.parquet(path) if night["engine"] == "spark" else pq.read_table(path)
+    rows = session().read.parquet(path) if night["engine"] == "spark" else pq.read_table(path)
     with mock.patch.object(manifest, "SMALL", manifest.SMALL if night["compacts"] else 0):
         grouped = fs.group(rows, key="id", snapshot=True, **night["settings"])
     model = fs.summary(grouped).model
@@ -33,7 +34,7 @@ def run_night(spark, folder):
         (golden.select(["_group_id", "last_name", "phone"]), master),
         (grouped.select(["id", "_group_id"]), links),
     ]
-    io.write(outputs, spark)
+    io.write(outputs, session())
     fs.release(golden)
     fs.release(grouped)
     return model
@@ -50,4 +51,4 @@ if __name__ == "__main__":
 
     logging.getLogger("fuzzyspark").addHandler(Killer())
     logging.getLogger("fuzzyspark").setLevel(logging.INFO)
-    run_night(SparkSession.builder.config(map=json.loads(sys.argv[3])).getOrCreate(), Path(sys.argv[1]))
+    run_night(SparkSession.builder.config(map=json.loads(sys.argv[3])).getOrCreate, Path(sys.argv[1]))

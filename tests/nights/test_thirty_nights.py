@@ -110,7 +110,7 @@ def test_thirty_nights(spark, spark_conf, database, tmp_path):
             old = tables(database)
             assert killed(folder, KILLS[night], database, spark_conf)
             interrupted = tables(database)
-        model = one_night.run_night(spark, folder)
+        model = one_night.run_night(lambda: spark, folder)
         if night in KILLS:
             assert all(seen in whole for seen, *whole in zip(interrupted, old, tables(database), strict=True))
 

@@ -1,7 +1,11 @@
-"""A driver for spark-submit, which kills executors in the middle of a grouping. It takes the workers' process ids."""
+"""A driver for spark-submit, which runs a job file and then kills executors in the middle of a grouping.
+
+It takes the path of jobs/run.py, and the workers' process ids.
+"""
 
 import json
 import logging
+import runpy
 import sys
 import time
 from contextlib import suppress
@@ -13,8 +17,11 @@ from pyspark.sql import SparkSession
 
 import fuzzyspark as fs
 
-spark = SparkSession.builder.getOrCreate()
-workers = [psutil.Process(int(pid)) for pid in sys.argv[1:]]
+entry_point, workers = sys.argv[1], [psutil.Process(int(pid)) for pid in sys.argv[2:]]
+sys.argv = [entry_point, "conf/quickstart.toml"]
+runpy.run_path(entry_point, run_name="__main__")
+
+spark = SparkSession.getActiveSession()
 rows = spark.read.csv(str(Path("conf/data/customers.csv").absolute()), header=True).repartition(2)
 
 

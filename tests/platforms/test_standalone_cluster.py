@@ -20,6 +20,9 @@ def cluster(spark_programs, uv, wheel, tmp_path_factory):
     home, programs = tmp_path_factory.mktemp("cluster"), spark_programs
     uv("venv", "--python", sys.executable, home / "bare")
     uv("pip", "install", "--python", sys.executable, "--target", home / "libs", wheel)
+    # With the bytecode of the modules that are used, which each executor would otherwise compile.
+    imports = "import pandas, pyarrow.compute, fuzzyspark.api.group, fuzzyspark.api.lookup"
+    subprocess.run([home / "bare/bin/python", "-c", imports], cwd=home / "libs", env={}, check=True)
     shutil.make_archive(home / "libs", "tar", home, "libs")
     java = f"{programs.quick_java} -Dspark.master.rest.enabled=false"
 
@@ -42,6 +45,7 @@ def cluster(spark_programs, uv, wheel, tmp_path_factory):
 
         def submit(script, *arguments):
             conf = {
+                **programs.quick_conf,
                 "spark.executorEnv.PYTHONPATH": "shipped/libs",
                 "spark.pyspark.python": home / "bare/bin/python",
                 "spark.pyspark.driver.python": sys.executable,
@@ -56,18 +60,17 @@ def cluster(spark_programs, uv, wheel, tmp_path_factory):
             command += [part for item in conf.items() for part in ("--conf", "{}={}".format(*item))]
             done = subprocess.run([*command, script, *arguments], env=programs.env, capture_output=True, timeout=900)
             assert done.returncode == 0, re.sub(r"(?m)^(\tat |.* INFO ).*\n", "", (done.stdout + done.stderr).decode())
+            return done.stdout.decode()
 
         yield SimpleNamespace(submit=submit, workers=[str(worker.pid) for worker in workers])
     shutil.rmtree(home, ignore_errors=True)
 
 
-def test_a_job_file(cluster, folder):
-    cluster.submit(ROOT / "jobs/run.py", "conf/quickstart.toml")
+def test_a_job_file_runs_and_a_lost_executor_never_changes_a_result(cluster, folder):
+    """In one application, since starting its driver and executors takes longer than its jobs do."""
+    said = cluster.submit(Path(__file__).with_name("losing_an_executor.py"), ROOT / "jobs/run.py", *cluster.workers)
     check_outputs(folder)
-
-
-def test_a_lost_executor_never_changes_the_result(cluster, folder):
-    cluster.submit(Path(__file__).with_name("losing_an_executor.py"), *cluster.workers)
+    assert said.count("on the Spark engine") == 2  # though the job has no SQL, and the local engine could run it
     outcomes = json.loads(Path("outcomes.json").read_text())
     assert outcomes["rows"] == 50
     assert outcomes["unshared"]["said"].startswith("ConfigError: the driver and the executors do not all see")
