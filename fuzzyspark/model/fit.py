@@ -44,7 +44,7 @@ def fit(prior: Model, sample: Sample, answers: Answers | None = None, priors: Pr
     if answers is not None and len(answers.pairs):
         model = taught(model, sample, standing, answers)
         standing = sample.standing(model)
-    return replace(model, note=note_on(model, prior, standing.odds))
+    return replace(model, note=note_on(model, standing.odds))
 
 
 def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
@@ -59,7 +59,7 @@ def self_trained(prior: Model, sample: Sample, priors: Priors) -> Model:
 def calibrate(prior: Model, sample: Sample) -> Model:
     """Fit the boundary alone, which leaves the order of each input's candidates as the priors have it."""
     model, standing = _placed(prior, sample, shipped_priors())
-    return replace(model, note=note_on(model, prior, standing.odds))
+    return replace(model, note=note_on(model, standing.odds))
 
 
 def _placed(model: Model, sample: Sample, priors: Priors) -> tuple[Model, Standing]:
@@ -70,5 +70,5 @@ def _placed(model: Model, sample: Sample, priors: Priors) -> tuple[Model, Standi
         # Lone words that look alike bear each other out in nothing.
         shift = min(shift, shift * sample.features.columns.corroborated)
     withheld = {name: -share * max(shift, 0) for name, share in NO_BENEFIT[model.task].items()}
-    model = replace(model, decision=added(model.decision, {"constant": shift, **withheld}))
+    model = replace(model, decision=added(model.decision, {"constant": shift, **withheld}), leniency=round(shift, 4))
     return model, sample.standing(model, scores)

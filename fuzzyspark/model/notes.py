@@ -4,7 +4,7 @@ import numpy as np
 
 from fuzzyspark.model.boundary import MOST_LENIENT
 from fuzzyspark.model.model import Model
-from fuzzyspark.model.weights import added, sigmoid
+from fuzzyspark.model.weights import sigmoid
 
 DOUBT = 1.0  # the usual error of a fitted boundary, in log odds
 UNSURE = 0.15  # the share of the matches that hang on that error, from which the summary says so
@@ -12,7 +12,7 @@ STRAINED = MOST_LENIENT - 0.3  # a shift so near its limit that the table might 
 QUESTIONS = "answers to fs.questions or the review page"
 
 
-def note_on(model: Model, prior: Model, odds: np.ndarray) -> str:
+def note_on(model: Model, odds: np.ndarray) -> str:
     """`odds` are the model's, for the sampled pairs that it has to decide."""
     if not len(odds):
         return "priors only: there was nothing to learn from"
@@ -29,6 +29,6 @@ def note_on(model: Model, prior: Model, odds: np.ndarray) -> str:
         return f"{note}; unsure whether very unlike rows match, which {QUESTIONS} would settle"
     if (hanging := (possible < DOUBT).mean()) >= UNSURE:
         return f"{note}; unsure of {hanging:.0%} of the matches, which {QUESTIONS} would settle"
-    if added(prior.decision, model.decision, first_share=-1).get("constant", 0) > STRAINED:
+    if model.leniency > STRAINED:
         return f"{note}; unsure, as it took very unlike rows for matches, which {QUESTIONS} would settle"
     return note

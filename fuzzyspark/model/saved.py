@@ -67,6 +67,7 @@ def _fields(stored: Mapping[str, Any]) -> dict[str, Any]:
         "column_scores": {name: _checked(own, COLUMN_FEATURES) for name, own in stored["column_scores"].items()},
         "frequent_words": {name: _checked(words, words) for name, words in stored["frequent_words"].items()},
         "veto": float(stored.get("veto", 0)),
+        "leniency": float(stored.get("leniency", 0)),
         "note": stored["note"],
         "lesson": stored["lesson"] and Lesson(**stored["lesson"]),
         "network": network_of(stored["network"]),

@@ -29,7 +29,7 @@ from fuzzyspark.comparators.similarity import Scorer
 from fuzzyspark.model.model import Model, ceiling
 from fuzzyspark.resolve.components import lowest_connected
 from fuzzyspark.resolve.decisions import Rules
-from fuzzyspark.resolve.linkage import CannotLink, Strength, Veto, link, members_by_cluster
+from fuzzyspark.resolve.linkage import Bar, CannotLink, Strength, Veto, link, members_by_cluster
 from fuzzyspark.resolve.screen import Screen
 from fuzzyspark.roles import Roles, preference
 
@@ -57,8 +57,10 @@ class Clusterer:
         return EDGE_PROBABILITY if self.threshold is None else self.threshold
 
     @property
-    def link_bar(self) -> float:
-        return LINK_PROBABILITY if self.threshold is None else max(self.threshold - LINK_SLACK, 0)
+    def link_bar(self) -> Bar:
+        if self.threshold is not None:
+            return Bar(max(self.threshold - LINK_SLACK, 0))
+        return Bar(LINK_PROBABILITY, max(self.model.leniency, 0) if self.model else 0)
 
     def scores(self, pairs: ComparedPairs) -> dict[str, np.ndarray]:
         """The columns of an edge. Its strength is below 0 if the pair may not match."""
@@ -150,7 +152,7 @@ class Graph:
         clique = (sizes <= SMALL_COMPONENT) & (2 * edges >= DENSE * sizes * (sizes - 1))
         after, ends = np.arange(1, count + 1), (starts + sizes * clique)[components[members]]
         ours, theirs = (members[each] for each in ranges(after, np.maximum(ends - after, 0)))
-        clique[components[ours[self.pairs.strength(ours, theirs) <= self.clusterer.link_bar]]] = False
+        clique[components[ours[self.pairs.strength(ours, theirs) <= self.clusterer.link_bar.strictest]]] = False
         clique[components[self.cannot_link.node]] = False
         return np.where(clique[components], components, self.units)
 

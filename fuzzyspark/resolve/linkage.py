@@ -9,10 +9,41 @@ from fuzzyspark.arrays import U64, find, first_seen, firsts, mix, offsets_of, or
 
 SAMPLED_PAIRS = 20  # between two clusters
 CAREFUL_ROUNDS = 24
+# Shares of a model's leniency: withheld from any merge of more than two records, and given back for each e-fold by
+# which one cluster is the larger, up to `LARGE_CLUSTER` members.
+WITHHELD, FOR_STRAYS, LARGE_CLUSTER = 0.14, 0.2, 8
+REJECTED = 0.1  # the strength of a pair that no dirt excuses
 
 Strength = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # From every node's cluster and some pairs of clusters, to whether each pair may not merge.
 Veto = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The mean strength at which two clusters merge.
+
+    A model's `leniency`, in log odds, allows for dirt in single records. That explains a stray record beside a large
+    cluster, but not two clusters that differ throughout, because their dirt averages out.
+    """
+
+    strength: float
+    leniency: float = 0
+
+    @property
+    def strictest(self) -> float:
+        """Clusters of any size merge if all their pairs are stronger than this."""
+        return float(_shifted(np.array(self.strength), np.array(WITHHELD * self.leniency)))
+
+    def closeness(self, mean: np.ndarray, sizes: np.ndarray, rejected: np.ndarray) -> np.ndarray:
+        """To compare with `strength`. `sizes` has two rows, and `rejected` says if any two members are far apart."""
+        smaller, larger = np.sort(np.minimum(sizes, LARGE_CLUSTER), axis=0)
+        share = FOR_STRAYS * np.log(larger / smaller) - WITHHELD * (larger > 1)
+        return _shifted(mean, self.leniency * np.where(rejected, np.minimum(share, 0), share))
+
+
+def _shifted(probability: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    return probability / (1 + (1 - probability) * np.expm1(-log_odds))
 
 
 @dataclass(frozen=True)
@@ -41,7 +72,7 @@ def link(
     left: np.ndarray,
     right: np.ndarray,
     strength: Strength,
-    bar: float,
+    bar: Bar,
     cannot_link: CannotLink,
     veto: Veto | None = None,
 ) -> np.ndarray:
@@ -57,11 +88,11 @@ def link(
         distinct = np.flatnonzero((ours != theirs) & (first_seen(ours * count + theirs) == np.arange(len(ours))))
         left, right, value = ours[distinct], theirs[distinct], value[distinct]
         stale = np.flatnonzero(np.isnan(value))
-        value[stale] = _mean_strength(labels, left[stale], right[stale], strength)
+        value[stale] = _closeness(labels, left[stale], right[stale], strength, bar)
         if veto:
-            stale = stale[value[stale] >= bar]
+            stale = stale[value[stale] >= bar.strength]
             value[stale[veto(labels, left[stale], right[stale])]] = -1
-        good = np.flatnonzero(value >= bar)
+        good = np.flatnonzero(value >= bar.strength)
         if not len(good):
             break
 
@@ -107,7 +138,7 @@ def _gather_followers(
     return find(into, into)
 
 
-def _mean_strength(labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray, strength: Strength) -> np.ndarray:
+def _closeness(labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray, strength: Strength, bar: Bar) -> np.ndarray:
     asked = np.zeros(len(labels), bool)
     asked[ours] = asked[theirs] = True
     members, starts, sizes = members_by_cluster(labels, np.flatnonzero(asked[labels]))
@@ -119,4 +150,6 @@ def _mean_strength(labels: np.ndarray, ours: np.ndarray, theirs: np.ndarray, str
     i = np.where(sampled, step * our_size // SAMPLED_PAIRS, step // their_size)
     j = np.where(sampled, step * 7919, step) % their_size
     values = strength(members[starts[ours][owner] + i], members[starts[theirs][owner] + j])
-    return np.bincount(owner, values, len(ours)) / np.maximum(taken, 1)
+    mean = np.bincount(owner, values, len(ours)) / np.maximum(taken, 1)
+    rejected = np.bincount(owner, values <= REJECTED, len(ours)) > 0
+    return bar.closeness(mean, sizes[np.stack([ours, theirs])], rejected)

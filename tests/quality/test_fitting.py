@@ -110,8 +110,8 @@ def test_the_summary_points_to_the_questions_when_nothing_matches(made):
     ],
 )
 def test_a_note_says_why_the_fit_is_unsure(odds, shift, ending):
-    prior = fs.Model("group", (), (), (), score={}, decision={"score": 1, "constant": -2})
-    assert re.search(ending, note_on(prior.shifted(shift), prior, np.array(odds, float)))
+    model = fs.Model("group", (), (), (), score={}, decision={}, leniency=shift)
+    assert re.search(ending, note_on(model, np.array(odds, float)))
 
 
 def test_easy_duplicates_do_not_hide_the_harder_ones():
