@@ -6,7 +6,6 @@ FUZZYSPARK_JARS          local jars to use in place of Maven's
 CI                       true makes a missing service a failure instead of a skip
 """
 
-import gc
 import os
 import secrets
 import shutil
@@ -55,19 +54,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(MARKERS[fixture])
 
 
-def pytest_collection_finish():
-    """Or each full collection of garbage walks the objects of all the libraries and tests."""
-    gc.freeze()
-
-
 class SparkPrograms:
     """Runs the scripts of the installed pyspark, on loopback."""
 
     # Processes that live for a minute spend half their CPU time in the optimising compiler.
-    quick_java = (
-        "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -XX:MetaspaceSize=512m "
-        "-XX:NewSize=256m -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
-    )
+    quick_java = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
     # For queries of a few rows, compiling and describing a plan take far longer than running it.
     quick_conf = MappingProxyType(
         {
@@ -132,14 +123,11 @@ def spark_folder(tmp_path_factory):
 def session_conf(folder):
     return {
         **local_conf(),
-        **SparkPrograms.quick_conf,
         **DELTA_CONF,
         **jar_conf([delta_package(), *(database.package for database in DATABASES.values())]),
         "spark.master": "local[2]",
         "spark.driver.memory": "3g",
         "spark.sql.shuffle.partitions": "2",
-        "spark.databricks.delta.snapshotPartitions": "1",
-        "spark.sql.artifact.isolation.enabled": "false",  # or each session that Delta clones compiles its code anew
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.local.dir": str(folder / "local"),
     }
@@ -149,7 +137,13 @@ def session_conf(folder):
 def spark_conf(spark_folder):
     """The settings of a local session like `spark`."""
     os.environ["PYSPARK_PYTHON"] = sys.executable
-    return session_conf(spark_folder) | {"spark.driver.extraJavaOptions": SparkPrograms.quick_java}
+    return {
+        **session_conf(spark_folder),
+        **SparkPrograms.quick_conf,
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.artifact.isolation.enabled": "false",  # or each session that Delta clones compiles its code anew
+        "spark.driver.extraJavaOptions": f"{SparkPrograms.quick_java} -XX:MetaspaceSize=512m -XX:NewSize=256m",
+    }
 
 
 @pytest.fixture(scope="session")
