@@ -12,6 +12,7 @@ from fuzzyspark.model.features import COLUMN_FEATURES, FEATURES
 from fuzzyspark.model.weights import Network, Weights
 
 FORMAT = 2
+RETIRED = {"reordered"}  # features that some saved models name, and that no longer count
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def _fields(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked(weights: Weights, known: Sequence[str], required: Sequence[str] = ()) -> Weights:
+    weights = {name: weight for name, weight in weights.items() if name in known or name not in RETIRED}
     for name in [*weights, *required]:
         if name not in known or not isfinite(weights[name]):
             raise ValueError(f"{name} is not a feature with a finite weight")
-    return dict(weights)
+    return weights

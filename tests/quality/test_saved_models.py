@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import fuzzyspark as fs
@@ -65,3 +66,9 @@ def test_a_model_of_format_1_still_works(made, kind, released_f1, tmp_path):
 def test_a_damaged_model_is_refused(result, change, message):
     with pytest.raises(fs.ConfigError, match=message):
         fs.Model.from_dict(fs.summary(result).model.to_dict() | change)
+
+
+def test_a_model_that_names_a_retired_feature_opens_without_it():
+    rows = pd.DataFrame({"name": ["Ann Leeds", "Anne Leeds", "Omar Haddad"]})
+    model = fs.summary(fs.group(rows, on="name")).model
+    assert fs.Model.from_dict(model.to_dict() | {"score": {**model.score, "reordered": -0.1}}) == model
