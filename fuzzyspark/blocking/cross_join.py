@@ -64,7 +64,9 @@ def _compare_blocks(search: Search, shard: int, parts: Parts) -> Iterator[Parcel
             once = our_ids[left] < their_ids[right]
             left, right = left[once], right[once]
         pieces = scorer.in_chunks(left, right + len(ours))
-        similarity = np.concatenate([np.where(piece.allowed, piece.similarity, -1) for _, piece in pieces])
+        similarity = np.concatenate(
+            [np.where(piece.allowed | (not search.applies_floors), piece.similarity, -1) for _, piece in pieces]
+        )
         order = np.lexsort([-similarity, left])
         order = order[(rank_in_run(left) < search.budget.candidates) & (similarity[order] >= 0)]
         best.append(pair_table(our_ids[left[order]], their_ids[right[order]], similarity[order]))

@@ -20,6 +20,7 @@ class Search:
     right: Side  # the table that is searched: RIGHT, or LEFT for a grouping
     settle_exact: bool = False  # whether a record with an exact twin looks no further
     at_least: int = 0  # candidates for each record, however poor
+    applies_floors: bool = True  # under "auto", the fit and the competition need the pairs that fail one
 
     @property
     def self_join(self) -> bool:

@@ -80,4 +80,4 @@ def group_search(records: Flow, options: Options[GroupSettings], frozen: TermSta
     budget = Budget.for_size(statistics.records)
     if options.threshold is not None:  # under "auto", the poor pairs that blocking misses make the groups no better
         budget = budget.whole_if_cheap(statistics.records, statistics.letters)
-    return Search(options.spec, statistics, budget, records.shards, LEFT)
+    return Search(options.spec, statistics, budget, records.shards, LEFT, applies_floors=options.threshold is not None)

@@ -71,6 +71,7 @@ def lookup_search(options: Options[LookupSettings], statistics: TermStatistics, 
         RIGHT,
         settle_exact=wanted == 1 and not options.decisions,
         at_least=wanted + options.decisions.most_refused if options.threshold == 0 else 0,
+        applies_floors=options.threshold is not None,
     )
 
 

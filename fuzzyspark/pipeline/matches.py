@@ -80,7 +80,7 @@ def _spread(matches: pa.Table, members: pa.Table, shards: int) -> Iterator[Parce
     """Give every input row its record's matches."""
     members, starts, counts = members_of(members, matches["left"].to_numpy())
     match, member = ranges(starts, counts)
-    spread = matches.drop_columns(["left", "accepted", "copies"]).take(match)
+    spread = matches.drop_columns(["left", "accepted", "copies", "vacated"]).take(match)
     for column in (ROW, "typed"):
         spread = spread.append_column(column, members[column].take(member))
     return MATCHES.by_id(spread, "right", shards)

@@ -23,10 +23,13 @@ class Ranker:
     likely: Cutoff
 
     def rank(self, batch: Batch) -> pa.Table:
-        """The allowed pairs, each left record's best first, with their scores and whether they are `accepted`."""
+        """The allowed pairs, each left record's best first, with their scores and whether they are `accepted`.
+
+        Under "auto", a match that a floor or a cut-off removes still competes and keeps its place, or its runner-up
+        would become a match. Each pair has so many `vacated` places before it.
+        """
         same = is_listed(batch.left, batch.right, self.rules.same)
         considered = ~is_listed(batch.left, batch.right, self.rules.different)
-        # Under "auto", a candidate that fails a floor still competes, or the floor would promote its runner-up.
         if self.threshold is not None:
             considered &= same | batch.comparison.allowed
         if not considered.all():
@@ -35,15 +38,14 @@ class Ranker:
         confidence = np.where(same, 1, verdict.confidence)
         keys = [-confidence] if self.threshold is None else [-confidence, -comparison.similarity]
         order = order_by(left, ~same, *reversed(keys), -verdict.odds)
-        order = order[(same | comparison.allowed)[order]]
         accepted = verdict.accepted if self.threshold is None else comparison.similarity >= self.threshold
-        accepted &= (comparison.similarity >= self.likely.similarity) & (confidence >= self.likely.confidence)
-        ranked = {
-            "left": left,
-            "right": batch.right,
-            "copies": batch.copies,
-            "accepted": accepted | same,
-        }
+        likely = (comparison.similarity >= self.likely.similarity) & (confidence >= self.likely.confidence)
+        kept = same | (accepted & likely & comparison.allowed)
+        vacated = np.zeros(len(order), np.int64)
+        if self.threshold is None:
+            vacated[order] = sum_before(left[order], (batch.copies * (accepted & ~kept))[order])
+        order = order[(same | comparison.allowed)[order]]
+        ranked = {"left": left, "right": batch.right, "copies": batch.copies, "accepted": kept, "vacated": vacated}
         scores = {"decided": same, "confidence": confidence, "similarity": comparison.similarity}
         columns = ranked | scores | {COLUMN_SCORES: comparison.columns}
         return table_of({name: values.take(order, axis=0) for name, values in columns.items()})
@@ -53,7 +55,7 @@ def best_matches(ranked: pa.Table, max_matches: int) -> pa.Table:
     """The accepted pairs that fill the first ranks: each takes `slots` reference rows, after `before` better ones."""
     copies = ranked["copies"].to_numpy() * ranked["accepted"].to_numpy()
     before = sum_before(ranked["left"].to_numpy(), copies)
-    slots = np.minimum(copies, max_matches - before)
+    slots = np.minimum(copies, max_matches - before - ranked["vacated"].to_numpy())
     return ranked.append_column("before", pa.array(before)).append_column("slots", pa.array(slots)).filter(slots > 0)
 
 

@@ -133,6 +133,22 @@ def test_a_floor_only_removes_matches(made, kind, floor):
     assert pairs_of(floored) < pairs_of(plain)
 
 
+@pytest.mark.parametrize("exhaustive", [False, True])
+@pytest.mark.parametrize("most", [1, 2])
+def test_a_floor_does_not_promote_the_runner_up(exhaustive, most):
+    """The best row differs only in its house number, and the next has that right but mistypes all else."""
+    rng = np.random.default_rng(0)
+    people = persons(rng, 150)[["first_name", "last_name", "city", "born", "phone"]].assign(entity=np.arange(150))
+    columns, people = [*people.columns[:-1], "house"], people.assign(house=(100 + people["entity"]).astype(str))
+    mistyped = people.assign(first_name=people["first_name"] + "e", last_name=people["last_name"] + "s", phone=None)
+    reference = pd.concat([people.assign(house=people["house"] + "1"), mistyped], ignore_index=True)
+    data, options = Labelled(columns, people, reference), {"exhaustive": exhaustive, "max_matches": most}
+    plain = run(data, **options)
+    floored = run(data, on=[*columns[:-1], fs.Fuzzy("house", min_similarity=0.99)], **options)
+    assert fs.summary(floored).model == fs.summary(plain).model
+    assert pairs_of(floored) < pairs_of(plain)
+
+
 @pytest.mark.parametrize("exact", ["city", "last_name"])
 def test_an_exact_column_merges_no_more_strangers(made, exact):
     def wrong(result):

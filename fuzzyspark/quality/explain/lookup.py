@@ -156,7 +156,8 @@ def _standings(
                 ranked[name].to_numpy()
                 for name in ("left", "right", "copies", "similarity", "confidence", "accepted", "decided")
             )
-            likely, ranks = lenient.rank(batch)["accepted"].to_numpy(), sum_before(left, copies) + copies
+            likely = lenient.rank(batch)["accepted"].to_numpy()
+            ranks = sum_before(left, copies) + copies + ranked["vacated"].to_numpy()
             for at in np.flatnonzero(is_listed(left, right, now)):
                 competition = slice(np.searchsorted(left, left[at]), np.searchsorted(left, left[at], "right"))
                 alike = copies[competition][(similarity[competition] >= similarity[at]) | decided[competition]].sum()
