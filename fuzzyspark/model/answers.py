@@ -1,28 +1,18 @@
-"""Learn from people's answers: a few move the boundary, and hundreds the weights too.
-
-Answers to questions are a fair sample of the pairs near the boundary. A steward's corrections are not: they list only
-mistakes, so they show which kinds of pair go wrong, but not how often. The answers themselves say which sort they are.
-"""
+"""Learn from people's answers: a few move the boundary, and hundreds the weights too."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzyspark.model.columns import ramp
+from fuzzyspark.model.fairness import SHIFTS, WRONG_ANSWERS, asked_first, belief_in_shifts, chance_of_fair_sample
 from fuzzyspark.model.model import BAR, Model
-from fuzzyspark.model.questions import SHIFT_SPREAD, most_telling
+from fuzzyspark.model.questions import SHIFT_SPREAD
 from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.saved import Lesson
-from fuzzyspark.model.weights import sigmoid, softmax
+from fuzzyspark.model.weights import sigmoid
 
-SHIFTS = np.linspace(-8, 8, 65)  # that answers can make, in log odds
-LOG_PRIOR = -np.square(SHIFTS / SHIFT_SPREAD) / 2
-WRONG_ANSWERS = 0.06
 WEIGHT_SPREAD = 1.8  # of what errors in the weights add to a pair's log odds
-# The log of how much likelier a mistake is to be reported than a right answer, and how often that is so.
-BIASES = {0: 0.7, 2: 0.1, 5: 0.2}
 HALF_TRUST = 100  # corrections, at which they stand for half of the mistakes
-FIRST_QUESTIONS = 10
 VETO_ANSWERS = 3  # the veto on contradictions starts with the weight of so many answers
 NEAR = 6.0  # log odds from the boundary, beyond which unanswered pairs play no part
 
@@ -32,22 +22,23 @@ class Answers:
     pairs: np.ndarray  # positions in the sample
     same: np.ndarray
 
+    def only(self, chosen: np.ndarray) -> "Answers":
+        return Answers(self.pairs[chosen], self.same[chosen])
+
 
 def taught(model: Model, sample: Sample, before: Standing, answers: Answers) -> Model:
     count = len(answers.pairs)
     answers = _of_best_candidates(answers, before.top, sample.right_text)
     if not len(answers.pairs):
         return model
-    odds = before.every[answers.pairs]
-    # Answers to the model's own first questions are fair, even if they all go against it.
-    first = most_telling(sample, before, None, FIRST_QUESTIONS, sample.features.comparison.allowed)
-    own = float(ramp(np.isin(first, answers.pairs).sum() / FIRST_QUESTIONS, 0.5, 0.9))
-    fair = max(_chance_of_fair_sample(odds, answers.same), own)
     near = before.pairs[np.abs(before.odds) < NEAR]
     regression = _Regression(model, sample, before.every, np.append(near, answers.pairs))
-    if_fair = regression.fitted(answers.pairs, answers.same, np.ones(len(odds)), noise=WRONG_ANSWERS)
-    if_corrections = regression.fitted(*_with_unanswered(before, near, answers), noise=0)
-    model = regression.applied(fair * if_fair + (1 - fair) * if_corrections)
+    asked = asked_first(sample, before, answers.pairs)
+    fair = chance_of_fair_sample(before.every[answers.pairs], answers.same, asked)
+
+    corrections = regression.fitted(*_with_unanswered(before, near, answers.only(~asked)), noise=0)
+    otherwise = regression.fitted_to(answers.only(asked)) + corrections
+    model = regression.applied(fair * regression.fitted_to(answers) + (1 - fair) * otherwise)
     contradicted = sample.features.contradicted[answers.pairs]
     upheld, overruled = contradicted @ ~answers.same + VETO_ANSWERS, fair * contradicted @ answers.same
     model = replace(model, veto=round(float(model.veto * upheld / (upheld + overruled)), 4))
@@ -60,23 +51,6 @@ def _of_best_candidates(answers: Answers, top: np.ndarray, texts: np.ndarray) ->
     first = texts[best] == texts[answers.pairs]
     kept, passed_over = first | answers.same, np.setdiff1d(best[answers.same & ~first], best[first])
     return Answers(np.append(answers.pairs[kept], passed_over), np.append(answers.same[kept], passed_over < 0))
-
-
-def _log_likelihoods(odds: np.ndarray, same: np.ndarray) -> np.ndarray:
-    """Of the answers, for each of `SHIFTS`."""
-    chance = sigmoid((odds + SHIFTS[:, None]) * np.where(same, 1, -1))
-    return np.log(WRONG_ANSWERS + (1 - 2 * WRONG_ANSWERS) * chance).sum(axis=1)
-
-
-def _chance_of_fair_sample(odds: np.ndarray, same: np.ndarray) -> float:
-    """No shift explains answers that go against the model on both sides, and only an unlikely one, on one side.
-
-    And a fair sample confirms the model somewhere.
-    """
-    accepted = np.where(odds > BAR, 1, -1)
-    evidence = [np.logaddexp.reduce(LOG_PRIOR + _log_likelihoods(odds - bias * accepted, same)) for bias in BIASES]
-    confirmed = (same == (odds > BAR)).sum()
-    return float(softmax(evidence + np.log(list(BIASES.values())))[0] * (1 - 0.5**confirmed))
 
 
 def _with_unanswered(before: Standing, near: np.ndarray, answers: Answers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -125,6 +99,9 @@ class _Regression:
         labels = labels.astype(float)
         return minimize(loss, np.zeros(matrix.shape[1]), jac=True, method="L-BFGS-B", bounds=self.bounds).x
 
+    def fitted_to(self, fair: Answers) -> np.ndarray:
+        return self.fitted(fair.pairs, fair.same, np.ones(len(fair.pairs)), noise=WRONG_ANSWERS)
+
     def applied(self, change: np.ndarray) -> Model:
         weights = change[1:] * self.scale / self.model.decision["score"]
         return self.sample.rescored(self.model, weights, -weights @ self.centre).shifted(change[0] * SHIFT_SPREAD)
@@ -132,7 +109,7 @@ class _Regression:
 
 def _lesson(before: Standing, after: Standing, answers: Answers, count: int) -> Lesson:
     was, now = before.odds > BAR, after.odds > BAR
-    belief = softmax(LOG_PRIOR + _log_likelihoods(after.every[answers.pairs], answers.same))
+    belief = belief_in_shifts(after.every[answers.pairs], answers.same)
     doubt = round(float(np.sqrt(belief @ np.square(SHIFTS))), 2)
     low, high = SHIFTS[np.searchsorted(np.cumsum(belief), [0.025, 0.975])]
     shifts = 0, min(low, 0), max(high, 0)

@@ -22,7 +22,9 @@ def note_on(model: Model, odds: np.ndarray) -> str:
     else:
         note = f"fitted on {len(odds):,} rows with no exact match, about {chance.mean():.0%} of which have a match"
     if model.lesson:
-        return f"{note}; taught by {model.lesson.answers:,} decisions"
+        note += f"; taught by {model.lesson.answers:,} decisions"
+        if model.lesson.doubt <= DOUBT:
+            return note
 
     possible = odds[odds > -DOUBT]
     if not len(possible):

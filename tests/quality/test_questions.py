@@ -11,6 +11,7 @@ import fuzzyspark as fs
 from benchmarks.examples import f1, run
 from benchmarks.generate import dirty, persons
 from benchmarks.training.tables import Labelled
+from fuzzyspark.model.fairness import asked_first
 
 CUSTOMERS = pd.DataFrame(
     {
@@ -81,6 +82,34 @@ def test_corrections_alone_do_no_harm(made, verdicts):
     corrected = run(data, decisions=corrections)
     assert f1(data, corrected) > f1(data, result)
     assert f1(data, run(data, model=fs.summary(corrected).model)) > f1(data, result) - 0.01
+
+
+@pytest.mark.parametrize("questions", [0, 10])
+def test_a_list_of_known_matches_does_not_move_the_boundary(made, questions):
+    data = replace(made["people"], columns=["last_name", "city"])
+    result = run(data)
+    rows = result[["row", "entity"]]
+    known = rows.merge(rows, on="entity").query("row_x < row_y").rename(columns={"row_x": "left", "row_y": "right"})
+    first = [fs.questions(result, questions)] if questions else []
+
+    def constant(pairs):
+        decisions = pd.concat([answered(data, each) for each in pairs]).drop_duplicates() if pairs else None
+        return fs.summary(run(data, decisions=decisions)).model.decision["constant"]
+
+    assert constant([*first, known[:60]]) == pytest.approx(constant(first), abs=0.5)
+
+
+def test_a_model_knows_its_own_questions_though_decisions_part_the_copies_of_a_record(made, monkeypatch):
+    data = replace(made["people"], columns=["first_name", "last_name"])
+    data, found = replace(data, rows=pd.concat([data.rows] * 2, ignore_index=True)), []
+
+    def watched(*arguments):
+        found.append(asked_first(*arguments))
+        return found[-1]
+
+    monkeypatch.setattr("fuzzyspark.model.answers.asked_first", watched)
+    asked(data, 1)
+    assert found[0].sum() >= 7
 
 
 def test_decisions_teach_alike_in_any_number_of_shards(made):
