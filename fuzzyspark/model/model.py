@@ -58,7 +58,7 @@ class Model:
     note: str = "priors only"
     lesson: saved.Lesson | None = None
     network: Network = field(default_factory=Network)
-    leniency: float = 0  # the part of the `decision` that the fit added for this table, in log odds
+    leniency: float = 0.0  # the part of the `decision` that the fit added for this table, in log odds
 
     @staticmethod
     def prior(task: str, columns: Sequence[Fuzzy], statistics: TermStatistics, priors: Priors | None = None) -> "Model":
