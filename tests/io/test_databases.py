@@ -129,21 +129,21 @@ def test_no_other_table_changes_through_a_key(spark, postgres):
 
 def test_a_merge_touches_only_the_rows_that_differ(spark, postgres):
     postgres.sql(
-        """CREATE TABLE master (id int PRIMARY KEY, "Name" text, amount numeric(5, 2), tags json, note text, gone bool);
-        INSERT INTO master VALUES (1, 'Ann', 1, NULL, 'a', false), (2, 'Bob', 2.5, '[1]', 'b', false),
+        """CREATE TABLE merged (id int PRIMARY KEY, "Name" text, amount numeric(5, 2), tags json, note text, gone bool);
+        INSERT INTO merged VALUES (1, 'Ann', 1, NULL, 'a', false), (2, 'Bob', 2.5, '[1]', 'b', false),
             (3, 'Cy', NULL, NULL, 'c', true), (5, NULL, NULL, NULL, 'e', NULL)"""
     )
     columns = {"id": ["01", "2", "3", "4"], "name": ["ANN", "Bob", "Cy", None], "amount": [1, 2.5, None, 4]}
     tonight = pa.table(columns | {"tags": [None, [1], None, None]})
 
     def merge(rows, **options):
-        io.write([(rows, Destination(table="master", mode="merge", keys=["ID"], **options, **postgres.login))], spark)
-        return postgres.sql("SELECT xmin FROM master ORDER BY id")
+        io.write([(rows, Destination(table="merged", mode="merge", keys=["ID"], **options, **postgres.login))], spark)
+        return postgres.sql("SELECT xmin FROM merged ORDER BY id")
 
-    [bob] = postgres.sql("SELECT xmin FROM master WHERE id = 2")
+    [bob] = postgres.sql("SELECT xmin FROM merged WHERE id = 2")
     versions = merge(tonight, missing="flag")
     expected = ["1|ANN|1.00||a|f", "2|Bob|2.50|[1]|b|f", "3|Cy|||c|f", "4||4.00|||f", "5||||e|t"]
-    assert postgres.sql("TABLE master ORDER BY id") == expected
+    assert postgres.sql("TABLE merged ORDER BY id") == expected
     assert versions[1] == bob and merge(tonight, missing="flag") == versions
     with pytest.raises(DataError, match="only 1 distinct keys"):
         merge(pa.table({"id": ["1", "01"]}), missing="delete")
