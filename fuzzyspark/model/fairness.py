@@ -43,7 +43,7 @@ def chance_of_fair_sample(odds: np.ndarray, same: np.ndarray, asked: np.ndarray)
     """
     accepted = odds > BAR
     leanings = [(np.where(accepted, -bias, bias), share) for bias, share in BIASES.items()]
-    if same[~asked].all():
+    if asked.any():
         leanings.append((np.full(len(odds), np.inf), LISTS_OF_MATCHES))
     evidence = [
         np.log(share) + np.logaddexp.reduce(_log_posterior(np.where(asked, odds, odds + leaning), same))
