@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fuzzyspark.model.features import FEATURES, SIGNS
+from fuzzyspark.model.features import FEATURES, NOT_MONOTONE, SIGNS
 from fuzzyspark.model.weights import Network, Weights, added, sigmoid
 
 UNITS = 8  # in each of the networks that are averaged
@@ -19,7 +19,7 @@ def trained(
 ) -> tuple[Weights, Network]:
     """The linear part and the hidden units. Each table has an offset of its own, since each run finds that itself."""
     centre, scale = x.mean(axis=0), x.std(axis=0)
-    scale[scale < 1e-6] = np.inf
+    scale[(scale < 1e-6) | np.isin(FEATURES, NOT_MONOTONE)] = np.inf
     x = ((x - centre) / scale).astype(np.float32)
 
     def named(vector: np.ndarray, bias: float) -> Weights:

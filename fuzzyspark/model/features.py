@@ -53,6 +53,8 @@ COLUMN_SIGNS = {
     "unfound": -1,  # either side has a word that the other lacks altogether
 }
 FEATURES, COLUMN_FEATURES = tuple(SIGNS), tuple(COLUMN_SIGNS)
+# It rises as two addresses come to agree, so the priors do without it. Models of format 1 weigh it.
+NOT_MONOTONE = ["different_name"]
 
 
 class Features:

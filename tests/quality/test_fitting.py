@@ -13,7 +13,7 @@ from benchmarks.examples import f1, run
 from benchmarks.generate import dirty, persons, words
 from benchmarks.training.tables import Labelled
 from fuzzyspark.model.boundary import MOST_LENIENT
-from fuzzyspark.model.features import COLUMN_SIGNS, SIGNS
+from fuzzyspark.model.features import COLUMN_SIGNS, NOT_MONOTONE, SIGNS
 from fuzzyspark.model.notes import note_on
 from fuzzyspark.model.priors import shipped_priors
 
@@ -213,6 +213,7 @@ def test_no_weight_lets_agreement_lower_a_score(made):
     for model in (priors.small, priors.large, *fitted):
         for weights in (model.score, *model.network.bonuses, *model.network.penalties):
             assert all(weight * SIGNS.get(name, 1) >= 0 for name, weight in weights.items())
+            assert not set(weights) & set(NOT_MONOTONE)
     for model in fitted:
         assert model.column_scores
         for weights in model.column_scores.values():
