@@ -5,7 +5,7 @@ curve over the possible shifts. The priors weigh the curves into a log density, 
 continuous in the scores, and it goes to 0 as the sample shrinks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,10 @@ class Evidence:
     def trust(self) -> float:
         return self.witnesses**2 / (self.witnesses**2 + HALF_TRUST**2)
 
+    def averaged(self, other: "Evidence") -> "Evidence":
+        """With what other scores of the same pairs say."""
+        return replace(self, curves={name: (curve + other.curves[name]) / 2 for name, curve in self.curves.items()})
+
     def shift(self, weights: Weights) -> float:
         log_density = np.sum([weight * self.curves[name] for name, weight in weights.items()], axis=0)
         return float(self.trust * self.shifts @ softmax(log_density))
@@ -59,14 +63,18 @@ def evidence_of(task: str, sample: Sample, standing: Standing) -> Evidence:
 
 
 def _of_grouping(sample: Sample, standing: Standing) -> tuple[float, Curves]:
-    """Matches end where pairs are few, with many above. And the more records have a duplicate, the likelier each is."""
+    """Matches end where pairs are few, with many above. And the more records have a duplicate, the likelier each is.
+
+    Pairs that chance explains, such as namesakes, can stand apart from the rest too, but they are no sign of matches.
+    """
     pairs, few = _histogram(standing.odds), FEW_PAIRS + FEW_PAIRS_PER_RECORD * sample.records
+    telling = _histogram(standing.odds, sample.features.beyond_chance[standing.pairs])
     closest = _histogram(_closest(sample, standing))
     texts = _histogram(standing.odds, sample.features.named("weakest_text")[standing.pairs])
     curves = {
         "density": np.log(NEAR @ pairs + few),
         "wider_density": np.log(AROUND @ pairs + few),
-        "matches": np.log(ABOVE @ pairs + few),
+        "matches": np.log(ABOVE @ telling + few),
         "density_of_closest": np.log(NEAR @ closest + few),
         "matched_share": _integral(ABOVE @ closest / (closest.sum() + FEW_PAIRS)),
         # Pairs at the boundary whose names agree are dirty matches more often than relatives.

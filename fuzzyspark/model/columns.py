@@ -9,6 +9,7 @@ from fuzzyspark.comparators.statistics import TermStatistics
 MAX_VOTES = 10
 TINY = np.float32(1e-6)
 TINY_TABLE = 30  # records, at which a table is half tiny
+NAME_AND_ONE = 3  # columns
 PROSE_WORDS = 3.4, 4.4  # in the longest column, between which values turn from names into descriptions
 # In nats, beyond what singles out one record. A lookup also has the lead over the competing candidates to go by.
 SPARE_EVIDENCE = {"group": 1, "lookup": -1}
@@ -75,6 +76,8 @@ class Columns:
         self.corroborated = float(ramp(statistics.words.sum(), 1, 2))
         # Among very many columns some also conflict by chance.
         self.narrow = np.float32(np.interp(len(weights), (2 * MAX_VOTES, 4 * MAX_VOTES), (1, 0)))
+        # Among more columns than a name and one other, a namesake soon gives itself away.
+        self.known_by_name = np.float32(("person" in kinds) * (NAME_AND_ONE / max(len(weights), NAME_AND_ONE)) ** 2)
         self.terse = 1 - ramp(statistics.words, *PROSE_WORDS)
         self.prose = float(1 - self.terse.min(initial=1))
         self.of_table = {

@@ -7,6 +7,7 @@ import numpy as np
 from fuzzyspark.blocking.scoring import ComparedPairs
 from fuzzyspark.model.columns import CONFLICT_KINDS, TINY, Columns, ramp
 from fuzzyspark.model.overlap import OVERLAP_SIGNS, overlap
+from fuzzyspark.model.weights import sigmoid
 
 # The sign that each feature's weight must have, so that agreement never lowers a score. 0 is for the circumstances.
 SIGNS = {
@@ -23,6 +24,7 @@ SIGNS = {
     "different_identifiers": -1,
     "compared_columns": 0,
     "rarity": 1,  # the weight of what agrees: 1 is enough to single out a record
+    "namesakes": -1,  # people who agree no better than strangers would, with few columns to tell them apart
     "shared_code": 1,
     "changed_number": -1,  # fades as other columns agree on something rare
     "changed_word": -1,  # likewise
@@ -55,6 +57,7 @@ COLUMN_SIGNS = {
 FEATURES, COLUMN_FEATURES = tuple(SIGNS), tuple(COLUMN_SIGNS)
 # It rises as two addresses come to agree, so the priors do without it. Models of format 1 weigh it.
 NOT_MONOTONE = ["different_name"]
+USUAL_DUPLICATES = 0.3  # of a record
 
 
 class Features:
@@ -124,6 +127,7 @@ class Features:
             "identifiers": np.minimum(identifiers, 2),
             "compared_columns": np.log(weight.sum(axis=0) + np.float32(0.3)),
             "rarity": np.minimum(rarity, 1.5),
+            "namesakes": columns.known_by_name * (1 - _beyond_chance(rarity, columns.records)),
             "shared_code": pairs.shared_code.T.any(axis=0),
             "changed_number": (pairs.changed_number.T * lone_number).max(axis=0, initial=0),
             "changed_word": (swapped * unsupported * ramp(score, 0.2, 0.6)).max(axis=0, initial=0),
@@ -171,6 +175,10 @@ class Features:
         return ramp(self.comparison.contradiction, 0.5, 0.8) * self.columns.narrow
 
     @cached_property
+    def beyond_chance(self) -> np.ndarray:
+        return _beyond_chance(self.named("rarity"), self.columns.records)
+
+    @cached_property
     def shortfall(self) -> np.ndarray:
         """The log of how many strangers would agree just as well, for want of a name that is blank."""
         pairs, columns = self.comparison, self.columns
@@ -184,3 +192,9 @@ class Features:
             axis=0, initial=-np.inf
         )
         return np.minimum(lacking, columns.enough) - evidence
+
+
+def _beyond_chance(rarity: np.ndarray, records: int) -> np.ndarray:
+    """The share of duplicates among the records that would agree with a record as well as this."""
+    log_strangers = (1 - rarity) * np.float32(np.log(records + 2))
+    return sigmoid(np.float32(np.log(USUAL_DUPLICATES)) - log_strangers)

@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyspark.blocking.scoring import Batch
 from fuzzyspark.blocking.search import Search
 from fuzzyspark.model.answers import Answers, taught
-from fuzzyspark.model.boundary import evidence_of
+from fuzzyspark.model.boundary import Evidence, evidence_of
 from fuzzyspark.model.discriminant import discriminant
 from fuzzyspark.model.frequent_words import frequent_words
 from fuzzyspark.model.model import Model
@@ -23,9 +23,12 @@ from fuzzyspark.model.sample import Sample, Standing
 from fuzzyspark.model.weights import added
 
 ROUNDS = 3
-# Dirty data excuses slips and blanks, but not values that name another person: so much of a lenient shift is
-# withheld from those. Only answers can overrule that.
-NO_BENEFIT = {"lookup": {"person_conflict": 1.0, "date_conflict": 0.5}, "group": {"date_conflict": 0.5}}
+# Dirty data excuses slips and blanks, but not values that name another person, nor an agreement that chance explains:
+# so much of a lenient shift is withheld from those. Only answers can overrule that.
+NO_BENEFIT = {
+    "lookup": {"person_conflict": 1.0, "date_conflict": 0.5},
+    "group": {"namesakes": 1.0, "date_conflict": 0.5},
+}
 
 
 def untrained(batch: Batch, drawn: np.ndarray, search: Search) -> tuple[Model, Sample]:
@@ -39,7 +42,9 @@ def untrained(batch: Batch, drawn: np.ndarray, search: Search) -> tuple[Model, S
 
 def fit(prior: Model, sample: Sample, answers: Answers | None = None, priors: Priors | None = None) -> Model:
     priors = priors or shipped_priors()
-    model, standing = _placed(self_trained(prior, sample, priors), sample, priors)
+    # Fitted weights open gaps between kinds of stranger too, and such a gap can pass for the boundary.
+    at_first = evidence_of(prior.task, sample, sample.standing(prior))
+    model, standing = _placed(self_trained(prior, sample, priors), sample, priors, also=at_first)
     model = with_fitted_veto(model, sample, standing)
     if answers is not None and len(answers.pairs):
         model = taught(model, sample, standing, answers)
@@ -62,10 +67,11 @@ def calibrate(prior: Model, sample: Sample) -> Model:
     return replace(model, note=note_on(model, standing.odds))
 
 
-def _placed(model: Model, sample: Sample, priors: Priors) -> tuple[Model, Standing]:
+def _placed(model: Model, sample: Sample, priors: Priors, also: Evidence | None = None) -> tuple[Model, Standing]:
     """The model with its boundary, and what it then makes of the sample."""
     scores = model.scores(sample.features)
-    shift = evidence_of(model.task, sample, sample.standing(model, scores)).shift(priors.boundaries[model.task])
+    evidence = evidence_of(model.task, sample, sample.standing(model, scores))
+    shift = (evidence.averaged(also) if also else evidence).shift(priors.boundaries[model.task])
     if model.task == "group":
         # Lone words that look alike bear each other out in nothing.
         shift = min(shift, shift * sample.features.columns.corroborated)

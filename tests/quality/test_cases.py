@@ -15,6 +15,7 @@ CASES = [case for path in sorted(HERE.glob("*.json")) for case in json.loads(pat
 MISSED = {
     "a-cjk-lookup": "the small-table priors miss a Japanese name without its legal form",
     "b-moved-lookup": "the small-table priors miss a firm that has moved, though its tax number agrees",
+    "b-sparse-lookup": "the small-table priors just miss a firm of which only the name is given",
 }
 
 

@@ -16,6 +16,7 @@ from fuzzyspark.model.boundary import MOST_LENIENT
 from fuzzyspark.model.features import COLUMN_SIGNS, NOT_MONOTONE, SIGNS
 from fuzzyspark.model.notes import note_on
 from fuzzyspark.model.priors import shipped_priors
+from fuzzyspark.text.lexicon import listed
 
 
 def merged(data):
@@ -92,6 +93,23 @@ def test_distinct_surnames_stay_apart():
 
 def test_a_table_without_duplicates_stays_apart(made):
     assert merged(strangers(made["customers"].reference[made["customers"].columns])) < 0.02
+
+
+@pytest.mark.parametrize(("names", "retyped"), [(100, 0), (300, 0), (300, 600)])
+def test_namesakes_with_other_phones_stay_apart(names, retyped):
+    rng, count = np.random.default_rng(1), 6_000
+    commonness = 1 / np.arange(10, 10 + names)
+
+    def common(lexicon):
+        chosen = rng.choice([name for name in listed(lexicon) if len(name) > 4], names, replace=False)
+        return rng.choice(chosen, count, p=commonness / commonness.sum())
+
+    rows = pd.DataFrame({"first": common("names_given"), "last": common("names_family")})
+    rows["phone"] = persons(rng, count)["phone"]
+    table = pd.concat([rows, dirty(rng, rows[:retyped])]).rename_axis("entity").reset_index()
+    result = run(Labelled(list(rows), table))
+    assert (result.groupby("_key_out")["entity"].transform("nunique") > 1).mean() < 0.02
+    assert (~result["_canonical"]).sum() >= 0.8 * retyped
 
 
 def test_the_summary_points_to_the_questions_when_nothing_matches(made):
