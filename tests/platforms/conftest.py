@@ -50,7 +50,7 @@ def platform(spark, platform_name, spark_folder, request, monkeypatch):
     left = held()
     session.conf.set(ANSI, before)
     assert [row for row in left ^ found if row[0] != DELTAS_OWN] == []
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 20
     while platform_name == "connect" and blocks() - stored and time.monotonic() < deadline:
         # The server lets go of a released checkpoint at once, and deletes it at its next collection of garbage.
         session.sql("SELECT java_method('java.lang.System', 'gc')").collect()
